@@ -1,0 +1,16 @@
+// Strings that live in an arena.
+#pragma once
+
+#include "base/arena.h"
+
+// Start one as `Text text = {.arena = arena}`. `data` is NULL until something is added, then NUL-ended.
+typedef struct {
+    Arena *arena;
+    char *data;
+    size_t length, capacity;
+} Text;
+
+void text_append(Text *text, const void *bytes, size_t length);
+void text_add(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *text_string(const Text *text);
+char *text_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));

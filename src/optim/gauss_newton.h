@@ -1,0 +1,20 @@
+// Levenberg-Marquardt with geodesic acceleration.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "optim/least_squares.h"
+
+typedef struct {
+    LeastSquares problem;
+    double damping; // added to the diagonal of JᵀJ; may be set between steps
+    double loss;    // |rows|^2
+    double *rows;   // at the weights that the last step left
+    struct GaussNewtonWork *work;
+} GaussNewton;
+
+GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem);
+
+// Moves `weights` downhill. False, with the weights as they were, if no damping lowers the loss.
+bool gauss_newton_step(GaussNewton *optimizer, double *weights);
