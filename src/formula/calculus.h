@@ -3,7 +3,8 @@
 
 #include "formula/expr.h"
 
-// d e / d node, with every other leaf held. `node` is a leaf, or any node treated as one.
+// d e / d node, with every other leaf held. `node` is a leaf, or any node treated as one. An EXPR_DIFF
+// counts as a leaf. Where a root or fractional power has no slope, at zero, the slope is taken as zero.
 const Expr *expr_partial(ExprPool *pool, const Expr *e, const Expr *node);
 
 // The total derivative along a coordinate. Bit c of coordinates_of[f] says that field f depends on
@@ -20,3 +21,5 @@ const Expr *expr_substitute_fields(ExprPool *pool, const Expr *e, const Expr *co
 
 // Collects like terms and factors, so that what cancels is exactly zero and the rest reads well.
 const Expr *expr_simplify(ExprPool *pool, const Expr *e);
+// The same, but the formulas in `kept` stay whole.
+const Expr *expr_simplify_keeping(ExprPool *pool, const Expr *e, ExprList kept);

@@ -47,7 +47,7 @@ typedef enum {
     EXPR_ERFC,
     EXPR_TABLE, // `table` at the argument
     EXPR_DIFF,  // r^-m d(r^m argument)/dr along coordinate `index`, with m = `value`, left unexpanded so that
-               // a grid can conserve flux. m is 0 except in `div` and `laplace` along a radius
+                // a grid can conserve flux. m is 0 except in `div` and `laplace` along a radius
     // Three arguments
     EXPR_IF, // args[0] != 0 ? args[1] : args[2]
 } ExprKind;
@@ -77,6 +77,7 @@ typedef struct Expr {
     const Table *table;
     Orders orders;
     const struct Expr *args[3]; // NULL past the last
+    uint64_t leaves;            // a bit, not unique, for each leaf in it: a quick test of what it lacks
 } Expr;
 
 typedef struct ExprPool ExprPool;
@@ -104,6 +105,13 @@ const Expr *expr_div(ExprPool *pool, const Expr *a, const Expr *b);
 const Expr *expr_scale(ExprPool *pool, double factor, const Expr *a);
 const Expr *expr_clip(ExprPool *pool, const Expr *a, double low, double high); // either may be infinite
 
+const Expr *expr_neg(ExprPool *pool, const Expr *a);
+const Expr *expr_pow(ExprPool *pool, const Expr *a, double power);
+// A node like `node`, which may be of another pool, on other arguments.
+const Expr *expr_rebuild(ExprPool *pool, const Expr *node, const Expr *const *args);
+// The derivative of a table of straight lines: a held table, named as the first with a prime.
+const Table *table_slopes(ExprPool *pool, const Table *table);
+
 bool expr_is_zero(const Expr *e);
 int orders_total(Orders orders);
 double table_value(const Table *table, double at);
@@ -117,10 +125,13 @@ ExprList expr_nodes(Arena *arena, const Expr *const *roots, int root_count);
 // Those of them of one kind.
 ExprList expr_find(Arena *arena, const Expr *const *roots, int root_count, ExprKind kind);
 
+bool expr_contains(ExprPool *pool, const Expr *e, const Expr *node);
+
 // Rebuilds `e` in `pool` (which need not be its own), top down: where `replace` returns a formula it stands
 // for that node and is not entered; where it returns NULL the node is kept. `replace` may be NULL.
 const Expr *expr_rewrite(ExprPool *pool, const Expr *e,
                          const Expr *(*replace)(void *context, const Expr *node), void *context);
 
 // One value. `leaf` gives the inputs, scalars and fields, and may be NULL if there are none. No EXPR_DIFF.
+// It allocates nothing, and reads only the branch of an `if` that is taken.
 double expr_value(const Expr *e, double (*leaf)(void *context, const Expr *node), void *context);

@@ -1,0 +1,101 @@
+#include "formula/value.h"
+
+#include <math.h>
+
+double operation_value(ExprKind kind, double a, double b) {
+    switch (kind) {
+    case EXPR_ADD: return a + b;
+    case EXPR_SUB: return a - b;
+    case EXPR_MUL: return a * b;
+    case EXPR_DIV: return a / b;
+    case EXPR_POW: return b == 2 ? a * a : pow(a, b);
+    case EXPR_MIN: return a < b || isnan(a) ? a : b; // fmin would hide a NaN
+    case EXPR_MAX: return a > b || isnan(a) ? a : b;
+    case EXPR_LESS: return a < b;
+    case EXPR_LESS_EQUAL: return a <= b;
+    case EXPR_NEG: return -a;
+    case EXPR_SIN: return sin(a);
+    case EXPR_COS: return cos(a);
+    case EXPR_TAN: return tan(a);
+    case EXPR_ASIN: return asin(a);
+    case EXPR_ACOS: return acos(a);
+    case EXPR_ATAN: return atan(a);
+    case EXPR_SINH: return sinh(a);
+    case EXPR_COSH: return cosh(a);
+    case EXPR_TANH: return tanh(a);
+    case EXPR_EXP: return exp(a);
+    case EXPR_LOG: return log(a);
+    case EXPR_SQRT: return sqrt(a);
+    case EXPR_ABS: return fabs(a);
+    case EXPR_SIGN: return (a > 0) - (a < 0);
+    case EXPR_ERF: return erf(a);
+    case EXPR_ERFC: return erfc(a);
+    default: return NAN;
+    }
+}
+
+double table_value(const Table *table, double at) {
+    int low = 0, high = table->count - 1;
+    if (isnan(at))
+        return at;
+    if (at <= table->at[low])
+        return table->values[low];
+    if (at >= table->at[high])
+        return table->values[high];
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        if (table->at[middle] <= at)
+            low = middle;
+        else
+            high = middle;
+    }
+    if (table->hold)
+        return table->values[low];
+    double fraction = (at - table->at[low]) / (table->at[high] - table->at[low]);
+    return table->values[low] + fraction * (table->values[high] - table->values[low]);
+}
+
+// Shared nodes are remembered in a cache on the stack, indexed by id, so that threads can evaluate.
+enum { CACHE_SLOTS = 2039 };
+
+typedef struct {
+    double (*leaf)(void *context, const Expr *node);
+    void *context;
+    uint64_t filled[CACHE_SLOTS / 64 + 1];
+    struct Cached {
+        const Expr *node;
+        double value;
+    } * cache;
+} Evaluation;
+
+static double evaluate(Evaluation *evaluation, const Expr *e);
+
+static double evaluate_operation(Evaluation *evaluation, const Expr *e) {
+    double a = evaluate(evaluation, e->args[0]);
+    if (e->kind == EXPR_IF)
+        return evaluate(evaluation, e->args[a != 0 ? 1 : 2]);
+    if (e->kind == EXPR_TABLE)
+        return table_value(e->table, a);
+    return operation_value(e->kind, a, e->args[1] ? evaluate(evaluation, e->args[1]) : 0);
+}
+
+static double evaluate(Evaluation *evaluation, const Expr *e) {
+    if (e->kind == EXPR_NUMBER || e->kind == EXPR_CONSTANT)
+        return e->value;
+    if (!e->args[0])
+        return evaluation->leaf ? evaluation->leaf(evaluation->context, e) : NAN;
+    int slot = e->id % CACHE_SLOTS;
+    uint64_t bit = UINT64_C(1) << (slot % 64);
+    if (!(evaluation->filled[slot / 64] & bit) || evaluation->cache[slot].node != e) {
+        double value = evaluate_operation(evaluation, e);
+        evaluation->cache[slot] = (struct Cached){e, value};
+        evaluation->filled[slot / 64] |= bit;
+    }
+    return evaluation->cache[slot].value;
+}
+
+double expr_value(const Expr *e, double (*leaf)(void *context, const Expr *node), void *context) {
+    struct Cached cache[CACHE_SLOTS];
+    Evaluation evaluation = {.leaf = leaf, .context = context, .cache = cache};
+    return evaluate(&evaluation, e);
+}
