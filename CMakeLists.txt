@@ -15,6 +15,7 @@ find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson openblas lapacke)
 
+include(cmake/kernels.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 add_library(pinnace_core STATIC ${core_sources})
 target_include_directories(pinnace_core PUBLIC src include)

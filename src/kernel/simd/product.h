@@ -1,0 +1,160 @@
+// Register-tiled matrix products, for matrices whose rows are whole vectors of points.
+#pragma once
+
+#include <stddef.h>
+
+#include "kernel/simd/lanes.h"
+
+// The sums of a block, with the operands of one step, fill the vector registers: 32 with AVX-512, else 16.
+enum {
+    BLOCK_ROWS = VECTOR_BYTES == 64 ? 10 : 6,
+    BLOCK_VECTORS = 2,
+    DOT_ROWS = VECTOR_BYTES == 64 ? 5 : 3,
+    DOT_COLUMNS = 4
+};
+
+// out[i][:] += Σ_k weights[i*row_step + k*depth_step] in[k][:]. The steps choose W or its transpose.
+typedef struct {
+    const Real *weights;
+    size_t row_step, depth_step;
+    int row_count, depth;
+    const Real *in;
+    Real *out;
+    size_t stride;
+    bool overwrites; // = for +=
+} Product;
+
+INLINE void multiply_block(const Product *product, int row, int rows, size_t column, int vectors) {
+    size_t stride = product->stride, row_step = product->row_step;
+    const Real *weights = product->weights + row * row_step, *in = product->in + column;
+    Real *out = product->out + row * stride + column;
+    Lanes sums[BLOCK_ROWS][BLOCK_VECTORS] = {0};
+#pragma GCC unroll 2
+    for (int k = product->depth; k > 0; k--, in += stride, weights += product->depth_step) {
+        UNROLLED
+        for (int i = 0; i < rows; i++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[i][v] += weights[i * row_step] * load(in + (size_t)v * LANES);
+        }
+    }
+    bool overwrites = product->overwrites;
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            Real *to = out + i * stride + (size_t)v * LANES;
+            store(to, overwrites ? sums[i][v] : sums[i][v] + load(to));
+        }
+    }
+}
+
+// A panel of `in` stays in the first-level cache while the weights stream past it.
+INLINE void multiply_panel(const Product *product, size_t column, int vectors) {
+    int row = 0;
+    for (; row + BLOCK_ROWS <= product->row_count; row += BLOCK_ROWS)
+        multiply_block(product, row, BLOCK_ROWS, column, vectors);
+    for (; row + 4 <= product->row_count; row += 4)
+        multiply_block(product, row, 4, column, vectors);
+    for (; row + 2 <= product->row_count; row += 2)
+        multiply_block(product, row, 2, column, vectors);
+    if (row < product->row_count)
+        multiply_block(product, row, 1, column, vectors);
+}
+
+static __attribute__((noinline)) void multiply(const Product *product, size_t columns) {
+    const size_t panel = (size_t)BLOCK_VECTORS * LANES;
+    size_t column = 0;
+    for (; column + panel <= columns; column += panel)
+        multiply_panel(product, column, BLOCK_VECTORS);
+    for (; column < columns; column += LANES)
+        multiply_panel(product, column, 1);
+}
+
+// The narrowest vector. Sums across lanes end in these.
+typedef Real Narrow __attribute__((vector_size(16), aligned(REAL_BYTES)));
+
+INLINE Narrow fold_to_narrow(Lanes x) {
+    union {
+        Lanes whole;
+        Narrow parts[VECTOR_BYTES / 16];
+    } split = {x};
+    Narrow sum = split.parts[0];
+    UNROLLED
+    for (int i = 1; i < VECTOR_BYTES / 16; i++)
+        sum += split.parts[i];
+    return sum;
+}
+
+// The sums of neighbouring lanes: those of a, then those of b.
+INLINE Narrow add_neighbours(Narrow a, Narrow b) {
+#if REAL_BYTES == 4
+    return (Narrow){a[0], a[2], b[0], b[2]} + (Narrow){a[1], a[3], b[1], b[3]};
+#else
+    return (Narrow){a[0], b[0]} + (Narrow){a[1], b[1]};
+#endif
+}
+
+INLINE Real sum_of_lanes(Lanes x) {
+    Narrow folded = fold_to_narrow(x), pairs = add_neighbours(folded, folded);
+    return REAL_BYTES == 4 ? pairs[0] + pairs[1] : pairs[0];
+}
+
+// totals[j] += the sum of the lanes of sums[j], for DOT_COLUMNS of them.
+INLINE void add_totals(const Lanes *sums, Real *totals) {
+    Narrow low = add_neighbours(fold_to_narrow(sums[0]), fold_to_narrow(sums[1]));
+    Narrow high = add_neighbours(fold_to_narrow(sums[2]), fold_to_narrow(sums[3]));
+#if REAL_BYTES == 4
+    *(Narrow *)totals += add_neighbours(low, high);
+#else
+    *(Narrow *)totals += low;
+    *(Narrow *)(totals + 2) += high;
+#endif
+}
+
+// out[i*out_stride + j] += left[i][:] · right[j][:]
+typedef struct {
+    const Real *left, *right;
+    int left_count, right_count;
+    size_t stride, length;
+    Real *out;
+    size_t out_stride;
+} Dots;
+
+INLINE void dot_block(const Dots *dots, int row, int rows, int column, int columns) {
+    size_t stride = dots->stride;
+    const Real *left = dots->left + row * stride, *right = dots->right + column * stride;
+    Lanes sums[DOT_ROWS][DOT_COLUMNS] = {0};
+    for (const Real *end = left + dots->length; left < end; left += LANES, right += LANES) {
+        UNROLLED
+        for (int j = 0; j < columns; j++) {
+            UNROLLED
+            for (int i = 0; i < rows; i++)
+                sums[i][j] += load(left + i * stride) * load(right + j * stride);
+        }
+    }
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        Real *out = dots->out + (row + i) * dots->out_stride + column;
+        if (columns == DOT_COLUMNS)
+            add_totals(sums[i], out);
+        else
+            *out += sum_of_lanes(sums[i][0]);
+    }
+}
+
+INLINE void dot_panel(const Dots *dots, int column, int columns) {
+    int row = 0;
+    for (; row + DOT_ROWS <= dots->left_count; row += DOT_ROWS)
+        dot_block(dots, row, DOT_ROWS, column, columns);
+    for (; row < dots->left_count; row++)
+        dot_block(dots, row, 1, column, columns);
+}
+
+static __attribute__((noinline)) void add_dots(const Dots *dots) {
+    int column = 0;
+    for (; column + DOT_COLUMNS <= dots->right_count; column += DOT_COLUMNS)
+        dot_panel(dots, column, DOT_COLUMNS);
+    for (; column < dots->right_count; column++)
+        dot_panel(dots, column, 1);
+}

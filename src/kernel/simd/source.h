@@ -1,0 +1,84 @@
+// The one kernel source. A file in targets/ sets VECTOR_BYTES and REAL_BYTES, names the table KERNELS, and
+// may point SLEEF at that library's functions for its vectors.
+#pragma once
+
+#include <string.h>
+
+#include "kernel/simd/layers.h"
+
+static void from_double(const double *from, void *to, size_t count) {
+    Real *reals = to;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        reals[i] = (Real)from[i];
+}
+
+static void to_double(const void *from, double *to, size_t count) {
+    const Real *reals = from;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        to[i] = reals[i];
+}
+
+static void add_to_double(const void *from, double *to, size_t count) {
+    const Real *reals = from;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        to[i] += reals[i];
+}
+
+// The moments of an idle weight decay towards subnormal numbers, which are slow.
+INLINE Real without_dust(Real moment) {
+    const Real dust = (Real)1e-30;
+    return moment < dust && moment > -dust ? 0 : moment;
+}
+
+static void adam(const AdamStep *step, const void *gradient, void *means, void *squares, void *weights,
+                 size_t count) {
+    const Real *slope = gradient;
+    Real *mean = means, *square = squares, *weight = weights;
+    Real rate = (Real)step->rate, epsilon = (Real)step->epsilon;
+    Real mean_gain = (Real)(1 - step->mean_decay), square_gain = (Real)(1 - step->square_decay);
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        mean[i] = without_dust(mean[i] + mean_gain * (slope[i] - mean[i]));
+        square[i] = without_dust(square[i] + square_gain * (slope[i] * slope[i] - square[i]));
+        weight[i] -= rate * mean[i] / (REAL_ROOT(square[i]) + epsilon);
+    }
+}
+
+#if REAL_BYTES == 8
+#include "kernel/simd/interpreter.h"
+
+static void tanh_of_each(const double *in, double *out, size_t count) {
+    size_t done = 0;
+#pragma GCC unroll 2
+    for (; done + LANES <= count; done += LANES)
+        store(out + done, hyperbolic_tangent(load(in + done)));
+    if (done < count) {
+        double rest[LANES] = {0};
+        memcpy(rest, in + done, (count - done) * sizeof(double));
+        store(rest, hyperbolic_tangent(load(rest)));
+        memcpy(out + done, rest, (count - done) * sizeof(double));
+    }
+}
+#endif
+
+#define QUOTED(name) #name
+#define NAME_OF(name) QUOTED(name)
+
+const Kernels KERNELS = {
+    .name = NAME_OF(KERNELS),
+    .real_size = sizeof(Real),
+    .lanes = LANES,
+    .forward = forward,
+    .backward = backward,
+    .from_double = from_double,
+    .to_double = to_double,
+    .add_to_double = add_to_double,
+    .adam = adam,
+#if REAL_BYTES == 8
+    .run_program = run_program,
+    .tanh = tanh_of_each,
+#endif
+};
