@@ -30,3 +30,7 @@ typedef struct {
     Layer *layers;
     int first_field, field_count;
 } Network;
+
+static inline bool network_has_field(const Network *network, int field) {
+    return field >= network->first_field && field < network->first_field + network->field_count;
+}

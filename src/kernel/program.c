@@ -12,7 +12,6 @@ typedef struct {
     Arena *arena, *scratch;
     Program *program;
     unsigned varying;
-    const bool *given;
     int *user_counts; // [node id]
     int *values;      // [node id]: its value plus one, or 0 before it has one
     int count;
@@ -24,8 +23,7 @@ static bool is_constant(const Expr *e) {
 }
 
 static bool is_leaf(const Compiler *compiler, const Expr *e) {
-    return !is_constant(e) && (!e->args[0] || e->kind == EXPR_DIFF || !(e->uses & compiler->varying) ||
-                               (compiler->given && compiler->given[e->id]));
+    return !is_constant(e) && (!e->args[0] || e->kind == EXPR_DIFF || !(e->uses & compiler->varying));
 }
 
 static double constant_of(const Expr *e) {
@@ -165,37 +163,28 @@ static void assign_registers(Compiler *compiler) {
         program->results[j] = registers[program->results[j]];
 }
 
-static const Program *compile(Compiler *compiler, const Expr *const *formulas, int count) {
-    Arena *arena = compiler->arena;
-    Program *program = compiler->program = NEW(arena, Program, 1);
-    compiler->scratch = arena_create(arena);
+const Program *program_compile(Arena *arena, const Expr *const *formulas, int count, unsigned varying) {
+    Program *program = NEW(arena, Program, 1);
+    Compiler compiler = {
+        .arena = arena, .scratch = arena_create(arena), .program = program, .varying = varying};
     int id_count = 0;
     for (int j = 0; j < count; j++)
         if (formulas[j]->id >= id_count)
             id_count = formulas[j]->id + 1;
-    compiler->user_counts = NEW(compiler->scratch, int, id_count);
-    compiler->values = NEW(compiler->scratch, int, id_count);
+    compiler.user_counts = NEW(compiler.scratch, int, id_count);
+    compiler.values = NEW(compiler.scratch, int, id_count);
 
     for (int j = 0; j < count; j++)
-        find_leaves(compiler, formulas[j]);
+        find_leaves(&compiler, formulas[j]);
     program->result_count = count;
     program->results = NEW(arena, int, count);
     for (int j = 0; j < count; j++)
-        program->results[j] = value_of(compiler, formulas[j]);
-    assign_registers(compiler);
-    program->instruction_count = compiler->count;
-    program->instructions = COPY(arena, Instruction, compiler->code, compiler->count);
-    arena_free(compiler->scratch);
+        program->results[j] = value_of(&compiler, formulas[j]);
+    assign_registers(&compiler);
+    program->instruction_count = compiler.count;
+    program->instructions = COPY(arena, Instruction, compiler.code, compiler.count);
+    arena_free(compiler.scratch);
     return program;
-}
-
-const Program *program_compile(Arena *arena, const Expr *const *formulas, int count, unsigned varying) {
-    return compile(&(Compiler){.arena = arena, .varying = varying}, formulas, count);
-}
-
-const Program *program_compile_given(Arena *arena, const Expr *const *formulas, int count,
-                                     const bool *given) {
-    return compile(&(Compiler){.arena = arena, .varying = ~0U, .given = given}, formulas, count);
 }
 
 double *program_registers(Arena *arena, const Program *program) {

@@ -21,8 +21,6 @@ typedef struct {
 // uses nothing in `varying` (a mask of USES_*), so that the caller can compute those once. ~0U: no such
 // parts.
 const Program *program_compile(Arena *arena, const Expr *const *formulas, int count, unsigned varying);
-// The same with chosen parts as further leaves: those for which given[id] is true. `given` may be NULL.
-const Program *program_compile_given(Arena *arena, const Expr *const *formulas, int count, const bool *given);
 double *program_registers(Arena *arena, const Program *program);
 
 // Safe inside an OpenMP region. Lanes from `count` on may be computed too, and hold anything.

@@ -6,6 +6,7 @@
 
 // One field by values on a tensor grid, read by local cubic interpolation. How a grid solution is stored.
 // A repeated node marks a break that no stencil crosses; at it, the later value holds.
+// Beyond its first and last nodes it is constant.
 typedef struct {
     int axis_count; // 0: a single number
     int inputs[MAX_COORDINATES], node_counts[MAX_COORDINATES];
@@ -25,7 +26,7 @@ typedef struct {
     Lattice *lattices;
     int *scalar_offsets; // EXPR_SCALAR k is weights[scalar_offsets[k]]
 
-    int weight_count;
+    int weight_count, weight_capacity;
     double *weights; // moves when a layer or scalar is added
 
     // For a solution these are the problem's fields, in its order.
@@ -46,7 +47,8 @@ void model_add_output(Model *model, const char *name, const Expr *formula);
 // For each field, the coordinates that it depends on.
 uint32_t *model_coordinates_of(Arena *arena, const Model *model);
 
-// Formulas of a model's inputs, scalars and fields (its outputs, say), ready to run at its present weights.
+// Formulas of a model's inputs, scalars and fields (its outputs, say), ready to run. Each run reads
+// the weights that the model then has. The model must not grow meanwhile. A run may allocate.
 typedef struct Evaluator Evaluator;
 Evaluator *evaluator_create(Arena *arena, const Model *model, const Expr *const *formulas, int count,
                             int threads);
