@@ -13,7 +13,8 @@ static const Kernels *portable_kernels(Precision precision) {
 const Kernels *kernels_for(InstructionSet set, Precision precision) {
 #ifdef __x86_64__
     bool single = precision == PRECISION_SINGLE;
-    if (set == INSTRUCTIONS_AVX512 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+    if (set == INSTRUCTIONS_AVX512 && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq"))
         return single ? &kernels_avx512_single : &kernels_avx512_double;
     if (set == INSTRUCTIONS_AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return single ? &kernels_avx2_single : &kernels_avx2_double;
