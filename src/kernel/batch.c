@@ -7,7 +7,6 @@
 struct Batch {
     const Kernels *kernels;
     Pass pass;
-    size_t tile_bytes;
     float *units, *cotangents;
     size_t *field_starts; // [field]: where its row starts in a tile
     const float *weights;
@@ -18,9 +17,9 @@ Batch *batch_create(Arena *arena, const Network *network, int most_points) {
     Batch *batch = NEW(arena, Batch, 1);
     batch->kernels = kernels_best(PRECISION_SINGLE);
     batch->pass = (Pass){.network = network, .layers = network_layers_for(arena, network, NULL)};
-    batch->tile_bytes = pass_lay_out(arena, &batch->pass, most_points, sizeof(float));
-    batch->units = arena_alloc(arena, batch->tile_bytes, 1);
-    batch->cotangents = arena_alloc(arena, batch->tile_bytes, 1);
+    size_t tile_bytes = pass_lay_out(arena, &batch->pass, most_points, sizeof(float));
+    batch->units = arena_alloc(arena, tile_bytes, 1);
+    batch->cotangents = arena_alloc(arena, tile_bytes, 1);
     batch->field_starts = NEW(arena, size_t, network->field_count);
     for (int f = 0; f < network->field_count; f++)
         batch->field_starts[f] = pass_field_row(&batch->pass, network->first_field + f) * batch->pass.stride;
@@ -44,7 +43,7 @@ void batch_forward(Batch *batch, const float *weights, const float *features, in
 
 void batch_backward(Batch *batch, const float *cotangents, float *gradient) {
     const Network *network = batch->pass.network;
-    memset(batch->cotangents, 0, batch->tile_bytes);
+    pass_clear_seeds(&batch->pass, batch->cotangents, sizeof(float));
     for (int p = 0; p < batch->count; p++)
         for (int f = 0; f < network->field_count; f++)
             batch->cotangents[batch->field_starts[f] + p] = *cotangents++;

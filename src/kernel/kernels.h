@@ -31,7 +31,7 @@ typedef struct {
 
     // Fills the units of every layer in the pass from the features. `points` is a multiple of `lanes`.
     void (*forward)(const Pass *pass, const void *weights, void *units, int points);
-    // Goes back through `layers`. `cotangents` has the shape of `units`; it is zero but for the seeds.
+    // Goes back through `layers`. `cotangents` has the shape of `units`; its output layers hold the seeds.
     void (*backward)(const Pass *pass, const bool *layers, const void *weights, const void *units,
                      void *cotangents, int points, const Sensitivity *sensitivity);
 

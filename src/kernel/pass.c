@@ -1,5 +1,7 @@
 #include "kernel/pass.h"
 
+#include <string.h>
+
 size_t pass_lay_out(Arena *arena, Pass *pass, int most_points, size_t real_size) {
     const Network *network = pass->network;
     pass->first_rows = NEW(arena, int, network->layer_count + 1) - LAYER_FEATURES;
@@ -31,6 +33,14 @@ bool *network_layers_for(Arena *arena, const Network *network, const bool *wante
                 layers[layer->sources[s]] = true;
     }
     return layers;
+}
+
+void pass_clear_seeds(const Pass *pass, void *cotangents, size_t real_size) {
+    size_t row_bytes = pass->stride * real_size;
+    for (int l = 0; l < pass->network->layer_count; l++)
+        if (pass->layers[l] && pass->network->layers[l].is_output)
+            memset((char *)cotangents + pass->first_rows[l] * row_bytes, 0,
+                   pass->network->layers[l].width * row_bytes);
 }
 
 int pass_field_row(const Pass *pass, int field) {

@@ -29,6 +29,9 @@ size_t pass_lay_out(Arena *arena, Pass *pass, int most_points, size_t real_size)
 // The layers that the wanted fields depend on. `wanted` is indexed from the network's first field; NULL: all.
 bool *network_layers_for(Arena *arena, const Network *network, const bool *wanted);
 
+// Zeroes the output layers of a tile of cotangents, ready for seeds.
+void pass_clear_seeds(const Pass *pass, void *cotangents, size_t real_size);
+
 // The row of one of the model's fields.
 int pass_field_row(const Pass *pass, int field);
 

@@ -123,7 +123,8 @@ static void reverse_network(const Reversal *reversal, const NetworkPlan *step, c
         reversal->formula == EVERY_FORMULA ? step->pass.layers : step->layers_of[reversal->formula];
     if (!layers)
         return;
-    void *cotangents = memset(memory_at(reversal->memory, plan->cotangents_at), 0, step->unit_bytes);
+    void *cotangents = memory_at(reversal->memory, plan->cotangents_at);
+    pass_clear_seeds(&step->pass, cotangents, plan->kernels->real_size);
     for (int i = 0; i < step->leaf_count; i++) {
         const PlanLeaf *leaf = &plan->leaves[step->leaves[i]];
         double cotangent[TILE];

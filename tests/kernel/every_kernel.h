@@ -13,7 +13,7 @@ static inline int every_kernel(Precision precision, const Kernels **tables) {
     for (int set = 0; set < INSTRUCTION_SETS; set++)
         if (kernels_for((InstructionSet)set, precision))
             tables[count++] = kernels_for((InstructionSet)set, precision);
-    if (kernels_wide.real_size == tables[0]->real_size)
+    if (kernels_wide.real_size == kernels_best(precision)->real_size)
         tables[count++] = &kernels_wide;
     return count;
 }

@@ -103,9 +103,20 @@ static void add_bias_sensitivity(const Real *cotangent, size_t bias, size_t poin
         gradient[bias] += sum_of_lanes(sum);
 }
 
+// Whether source s of layer l has a cotangent already: seeds, or a share from a layer that read it later.
+static bool has_cotangent(const Network *network, const bool *layers, int l, int s) {
+    int source = network->layers[l].sources[s];
+    for (int later = l; later < network->layer_count; later++)
+        for (int k = 0; layers[later] && k < (later == l ? s : network->layers[later].source_count); k++)
+            if (network->layers[later].sources[k] == source)
+                return true;
+    return network->layers[source].is_output;
+}
+
 // Ā becomes Z̄; then W̄ = Z̄ Xᵀ and X̄ += Wᵀ Z̄.
-static void layer_backward(const Pass *pass, int l, const Real *weights, const Real *units, Real *cotangents,
-                           size_t points, const Sensitivity *sensitivity) {
+static void layer_backward(const Pass *pass, const bool *layers, int l, const Real *weights,
+                           const Real *units, Real *cotangents, size_t points,
+                           const Sensitivity *sensitivity) {
     const Layer *layer = &pass->network->layers[l];
     Real *own = cotangents + layer_start(pass, l), *gradient = sensitivity->gradient;
     size_t columns = pass_channel_count(pass) * points, offset = layer->offset;
@@ -135,7 +146,8 @@ static void layer_backward(const Pass *pass, int l, const Real *weights, const R
                                 .depth = layer->width,
                                 .in = own,
                                 .out = cotangents + layer_start(pass, source),
-                                .stride = pass->stride},
+                                .stride = pass->stride,
+                                .overwrites = !has_cotangent(pass->network, layers, l, s)},
                      columns);
         offset += width;
     }
@@ -145,5 +157,5 @@ static void backward(const Pass *pass, const bool *layers, const void *weights, 
                      void *cotangents, int points, const Sensitivity *sensitivity) {
     for (int l = pass->network->layer_count - 1; l >= 0; l--)
         if (layers[l])
-            layer_backward(pass, l, weights, units, cotangents, points, sensitivity);
+            layer_backward(pass, layers, l, weights, units, cotangents, points, sensitivity);
 }

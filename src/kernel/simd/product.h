@@ -86,29 +86,34 @@ INLINE Narrow fold_to_narrow(Lanes x) {
     return sum;
 }
 
-// The sums of neighbouring lanes: those of a, then those of b.
-INLINE Narrow add_neighbours(Narrow a, Narrow b) {
+// Every other lane of a, then of b, within each Narrow. Shuffles that stay inside those are the cheapest.
 #if REAL_BYTES == 4
-    return (Narrow){a[0], a[2], b[0], b[2]} + (Narrow){a[1], a[3], b[1], b[3]};
+#define ALTERNATE_16(a, b, at) a[at], a[(at) + 2], b[at], b[(at) + 2]
 #else
-    return (Narrow){a[0], b[0]} + (Narrow){a[1], b[1]};
+#define ALTERNATE_16(a, b, at) a[at], b[at]
 #endif
+#define ALTERNATE_32(a, b, at) ALTERNATE_16(a, b, at), ALTERNATE_16(a, b, (at) + 16 / REAL_BYTES)
+#define ALTERNATE_64(a, b, at) ALTERNATE_32(a, b, at), ALTERNATE_32(a, b, (at) + 32 / REAL_BYTES)
+#define JOINED(a, b) a##b
+#define ALTERNATE_OVER(bytes) JOINED(ALTERNATE_, bytes)
+
+INLINE Lanes add_neighbours(Lanes a, Lanes b) {
+    return (Lanes){ALTERNATE_OVER(VECTOR_BYTES)(a, b, 0)} + (Lanes){ALTERNATE_OVER(VECTOR_BYTES)(a, b, 1)};
 }
 
 INLINE Real sum_of_lanes(Lanes x) {
-    Narrow folded = fold_to_narrow(x), pairs = add_neighbours(folded, folded);
+    Narrow pairs = fold_to_narrow(add_neighbours(x, x));
     return REAL_BYTES == 4 ? pairs[0] + pairs[1] : pairs[0];
 }
 
 // totals[j] += the sum of the lanes of sums[j], for DOT_COLUMNS of them.
 INLINE void add_totals(const Lanes *sums, Real *totals) {
-    Narrow low = add_neighbours(fold_to_narrow(sums[0]), fold_to_narrow(sums[1]));
-    Narrow high = add_neighbours(fold_to_narrow(sums[2]), fold_to_narrow(sums[3]));
+    Lanes low = add_neighbours(sums[0], sums[1]), high = add_neighbours(sums[2], sums[3]);
 #if REAL_BYTES == 4
-    *(Narrow *)totals += add_neighbours(low, high);
+    *(Narrow *)totals += fold_to_narrow(add_neighbours(low, high));
 #else
-    *(Narrow *)totals += low;
-    *(Narrow *)(totals + 2) += high;
+    *(Narrow *)totals += fold_to_narrow(low);
+    *(Narrow *)(totals + 2) += fold_to_narrow(high);
 #endif
 }
 
