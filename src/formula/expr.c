@@ -92,6 +92,7 @@ static const Expr *intern(ExprPool *pool, Expr node) {
     for (int a = 0; a < 3 && node.args[a]; a++) {
         node.uses |= node.args[a]->uses;
         node.leaves |= node.args[a]->leaves;
+        node.depth = node.args[a]->depth < node.depth ? node.depth : node.args[a]->depth + 1;
     }
     *slot = COPY(pool->arena, Expr, &node, 1);
     pool->count++;

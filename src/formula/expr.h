@@ -78,6 +78,7 @@ typedef struct Expr {
     Orders orders;
     const struct Expr *args[3]; // NULL past the last
     uint64_t leaves;            // a bit, not unique, for each leaf in it: a quick test of what it lacks
+    int depth;                  // of the longest path to a leaf
 } Expr;
 
 typedef struct ExprPool ExprPool;
