@@ -11,8 +11,6 @@ enum {
     MOST_PARAMETERS = 64,
     MOST_FIELDS = 64,          // states, and likewise controls and unknowns
     MOST_FORMULA_SIZE = 50000, // operations, with definitions and derivatives written out
-    MOST_FORMULA_DEPTH = 1000,
-    MOST_NESTED_DIFFS = 4,
     MOST_TOTAL_SIZE = 1000000,
     MOST_PLACED = 4096,          // conditions, costs and limits, face by face
     MOST_TABLES = 64,            // and likewise data files

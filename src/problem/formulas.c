@@ -6,35 +6,21 @@
 #include "formula/print.h"
 #include "problem/reader.h"
 
-typedef struct {
-    int size, depth, diffs;
-} Growth;
-
-// Stops as soon as a limit is passed, so the cost is at most MOST_FORMULA_SIZE steps.
-static bool measure(const Expr *e, int depth, int diffs, Growth *growth) {
-    diffs += e->kind == EXPR_DIFF;
-    growth->depth = depth > growth->depth ? depth : growth->depth;
-    growth->diffs = diffs > growth->diffs ? diffs : growth->diffs;
-    if (++growth->size > MOST_FORMULA_SIZE || depth > MOST_FORMULA_DEPTH || diffs > MOST_NESTED_DIFFS)
-        return false;
-    for (int i = 0; i < LENGTH(e->args) && e->args[i]; i++)
-        if (!measure(e->args[i], depth + 1, diffs, growth))
-            return false;
-    return true;
+// Counts shared parts each time, but stops soon after the limit.
+static int count_operations(const Expr *e, int count) {
+    for (int i = 0; count <= MOST_FORMULA_SIZE && i < LENGTH(e->args) && e->args[i]; i++)
+        count = count_operations(e->args[i], count + 1);
+    return count;
 }
 
 void charge_size(Reader *reader, Origin origin, const Expr *e, int times) {
-    Growth growth = {0};
-    measure(e, 0, 0, &growth);
-    reader->total_size += (double)growth.size * times;
-    if (growth.diffs > MOST_NESTED_DIFFS)
-        problem_fail(reader->problem, origin, "derivatives nest deeper here than the limit of %d",
-                     MOST_NESTED_DIFFS);
-    if (growth.size > MOST_FORMULA_SIZE || growth.depth > MOST_FORMULA_DEPTH)
+    int size = count_operations(e, 1);
+    reader->total_size += size * times;
+    if (size > MOST_FORMULA_SIZE)
         problem_fail(reader->problem, origin,
                      "with its definitions and derivatives written out, this formula passes the limit of %d "
-                     "operations, nested at most %d deep",
-                     MOST_FORMULA_SIZE, MOST_FORMULA_DEPTH);
+                     "operations",
+                     MOST_FORMULA_SIZE);
     if (reader->total_size > MOST_TOTAL_SIZE)
         problem_fail(reader->problem, origin,
                      "the formulas up to here together pass the limit of %d operations", MOST_TOTAL_SIZE);

@@ -32,7 +32,7 @@ typedef struct {
     const Node *root;
     int name_count;
     Name *names;
-    double total_size; // of every formula so far
+    int total_size; // of every formula so far
     size_t table_bytes;
     const Expr **residuals; // [state] left - right, with derivatives carried out
     Orders *highest_orders; // [state] in any equation
