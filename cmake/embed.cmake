@@ -1,0 +1,10 @@
+# cmake -DLIST=name -DFILES=a;b -DOUTPUT=name.c -P embed.cmake: the files as a list of src/base/embedded.h.
+set(source "#include \"base/embedded.h\"\nconst Embedded ${LIST}[] = {\n")
+foreach(path IN LISTS FILES)
+  get_filename_component(name "${path}" NAME)
+  file(SIZE "${path}" size)
+  file(READ "${path}" bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND source "{\"${name}\", \"${bytes}\", ${size}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${source}{0}};\n")

@@ -1,0 +1,28 @@
+// What the commands that compute a result share: the set-up before, and the saving after.
+#pragma once
+
+#include "model/model_file.h"
+#include "output/answer.h"
+#include "output/folder.h"
+#include "pinnace.h"
+
+typedef struct {
+    Arena *arena;
+    const Problem *problem;
+    pinnace_options options;
+    Run run;
+    Folder *folder;                      // NULL if nothing is to be written
+    double train_seconds, check_seconds; // the work adds to these
+    bool continues_result;               // it was resumed from the folder's result
+} Job;
+
+// The outcome's bundle must hold MODEL_FILE.
+pinnace_result *job_run(Outcome (*work)(Job *job), const pinnace_problem *problem,
+                        const pinnace_options *options, pinnace_error *error);
+
+// With --resume, the folder's checkpoint or else its model, in the job's pool; otherwise, or if there is
+// neither, NULL. Fails if it is of another kind or problem.
+const ModelFile *job_resume(Job *job, const char *kind);
+
+// The files of an answer that the grid has just found.
+Outcome job_grid_outcome(Job *job, const char *kind, const GridAnswer *found);

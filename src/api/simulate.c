@@ -1,0 +1,15 @@
+// `simulate`: the states under a given control.
+#include "api/control_file.h"
+#include "api/job.h"
+
+static Outcome simulate(Job *job) {
+    const char *path = job->options.control;
+    const Model *controls = path ? control_file_read(job->arena, job->problem, &job->run, path) : NULL;
+    GridAnswer found = grid_method_simulate(job->arena, job->problem, &job->run, controls);
+    return job_grid_outcome(job, "simulate", &found);
+}
+
+pinnace_result *pinnace_simulate(const pinnace_problem *problem, const pinnace_options *options,
+                                 pinnace_error *error) {
+    return job_run(simulate, problem, options, error);
+}

@@ -1,0 +1,228 @@
+// `solve`: train, check, and train on while the check asks for more.
+#include <math.h>
+
+#include "api/call.h"
+#include "api/job.h"
+#include "pinn/train.h"
+
+static const double checkpoint_seconds = 5;
+static const double check_share = 0.25; // of the time limit, kept for the first check
+static const double finest_tol = 1e-14;
+enum { MOST_FRUITLESS_ROUNDS = 2 };
+
+typedef struct {
+    Job *job;
+    Trainer trainer;
+    Checker *checker;      // NULL with --no-check
+    double tol;            // asked of the trainer
+    double check_reserve;  // seconds of the time limit that training leaves
+    TrainingOutcome ended; // how training last ended
+    Trained trained;
+} Solver;
+
+static Trainer start_trainer(Job *job) {
+    const ModelFile *file = job_resume(job, "solve");
+    Trained *resume = NULL;
+    if (file) {
+        const char *state = json_string_value(json_object_get(file->details, "state"));
+        bool paper = json_is_true(json_object_get(file->details, "paper"));
+        if (!state)
+            fail(ERROR_INPUT, "the run in %s has no network to train on: resume it with --method grid",
+                 job->options.output);
+        if (paper != job->run.paper_preset)
+            fail(ERROR_INPUT, "the run in %s was made with%s --preset paper: resume it in the same way",
+                 job->options.output, paper ? "" : "out");
+        resume = NEW(job->arena, Trained, 1);
+        *resume = (Trained){.model = file->model,
+                            .iterations = json_integer_value(json_object_get(file->details, "iterations")),
+                            .history = file->history,
+                            .cost = NAN,
+                            .state = state};
+    }
+    if (job->run.paper_preset)
+        return paper_trainer(job->arena, job->problem, &job->run, resume);
+    return default_trainer(job->arena, job->problem, &job->run, resume);
+}
+
+// With no verdict yet.
+static Answer trained_answer(Arena *arena, const Solver *solver) {
+    const Trained *trained = &solver->trained;
+    json_t *details =
+        json_pack("{sb sI ss}", "paper", solver->job->run.paper_preset, "iterations",
+                  (json_int_t)trained->iterations, "state", trained->state ? trained->state : "{}");
+    return (Answer){
+        .kind = "solve",
+        .method = "pinn",
+        .problem = solver->job->problem,
+        .model = trained->model,
+        .verdict = {.status = STATUS_UNCHECKED, .excess = NAN, .cost = NAN, .uncontrolled_cost = NAN},
+        .iterations = trained->iterations,
+        .history = trained->history,
+        .unknowns = trained->unknowns,
+        .std_errors = trained->std_errors,
+        .details = json_owned(arena, details)};
+}
+
+static void save_checkpoint(Solver *solver) {
+    if (!solver->job->folder)
+        return;
+    Arena *scratch = arena_create(solver->job->arena);
+    Answer answer = trained_answer(scratch, solver);
+    Text bytes = answer_model_file(scratch, &answer);
+    folder_save_checkpoint(solver->job->folder, &bytes);
+    arena_free(scratch);
+}
+
+static void train(Solver *solver) {
+    Job *job = solver->job;
+    double started = clock_seconds();
+    bool is_long = false;
+    job->run.time_limit = job->options.time_limit - solver->check_reserve;
+    do {
+        solver->ended = solver->trainer.run(solver->trainer.self, solver->tol, checkpoint_seconds);
+        solver->trained = solver->trainer.result(solver->trainer.self);
+        is_long |= solver->ended == TRAINING_PAUSED;
+        if (is_long)
+            save_checkpoint(solver);
+    } while (solver->ended == TRAINING_PAUSED);
+    job->run.time_limit = job->options.time_limit;
+    job->train_seconds += clock_seconds() - started;
+}
+
+static bool took_all_steps(const Solver *solver) {
+    long asked = solver->job->run.iterations;
+    return asked >= 0 && solver->trained.iterations >= asked;
+}
+
+static bool ran_out_of_time(const Solver *solver) {
+    return solver->ended == TRAINING_STOPPED && !took_all_steps(solver) &&
+           run_seconds(&solver->job->run) >= solver->job->options.time_limit - solver->check_reserve;
+}
+
+// Where the grid has not spoken, training's own estimate is all there is.
+static void judge_by_training(Arena *arena, const Solver *solver, Answer *answer) {
+    const Problem *problem = answer->problem;
+    const double *errors = solver->trained.errors;
+    Verdict *verdict = &answer->verdict;
+    int worst = 0;
+    for (int f = 1; errors && f < problem_adjoint_field(problem, 0); f++)
+        worst = errors[f] > errors[worst] || isnan(errors[f]) ? f : worst;
+    double tol = solver->job->run.tol, error = errors ? errors[worst] : NAN;
+    bool cut_short =
+        ran_out_of_time(solver) || (solver->ended == TRAINING_STALLED && !solver->job->run.paper_preset);
+    if (cut_short && !(error <= tol))
+        verdict->status = STATUS_INACCURATE;
+
+    Text message = {.arena = arena};
+    text_add(&message, "%s", verdict->message ? verdict->message : "No check on the grid was asked for.");
+    if (isfinite(error))
+        text_add(&message, " By training's own estimate the error is %.1e, in %s; --tol is %g.", error,
+                 problem->field_names[worst], tol);
+    verdict->message = message.data;
+    verdict->errors = (double *)errors;
+    answer->errors_from_training = true;
+}
+
+static const char *advice(const Solver *solver) {
+    if (took_all_steps(solver))
+        return "Training stopped at --iterations: raise that and add --resume, or try --method grid.";
+    if (ran_out_of_time(solver))
+        return "Training ran out of time: --resume trains on, or try --method grid.";
+    if (solver->job->run.paper_preset)
+        return "Try the default preset, or --method grid.";
+    return "More training does not help: try --method grid, another --seed or a larger --tol.";
+}
+
+static Answer judge(Arena *arena, Solver *solver) {
+    Job *job = solver->job;
+    Answer answer = trained_answer(arena, solver);
+    Verdict *verdict = &answer.verdict;
+    if (solver->checker && !run_interrupted(&job->run)) {
+        double started = clock_seconds();
+        *verdict = checker_judge(solver->checker, answer.model, answer.unknowns);
+        job->check_seconds += clock_seconds() - started;
+    }
+    if (job->run.interrupted && verdict->status != STATUS_VERIFIED)
+        verdict->status = STATUS_INTERRUPTED;
+    if (isnan(verdict->cost))
+        verdict->cost = solver->trained.cost;
+
+    if (verdict->status == STATUS_INTERRUPTED)
+        verdict->message =
+            text_format(arena, "Stopped after %ld steps. Add --resume to go on.", answer.iterations);
+    if (verdict->status == STATUS_UNCHECKED)
+        judge_by_training(arena, solver, &answer);
+    if (verdict->status == STATUS_INACCURATE)
+        verdict->message = text_format(arena, "%s %s", verdict->message, advice(solver));
+    return answer;
+}
+
+// Trains on towards a tolerance that is smaller by the excess. Returns false if that took no step.
+static bool train_on(Solver *solver, double excess) {
+    long before = solver->trained.iterations;
+    run_note(&solver->job->run, "The check finds %.2g times the error allowed: training on.", excess);
+    do {
+        solver->tol *= fmin(0.5, fmax(0.02, 0.5 / excess));
+        train(solver);
+    } while (solver->trained.iterations == before && solver->ended == TRAINING_CONVERGED &&
+             solver->tol > finest_tol);
+    return solver->trained.iterations > before;
+}
+
+static bool can_improve(const Solver *solver, const Answer *answer) {
+    return answer->verdict.status == STATUS_INACCURATE && solver->ended == TRAINING_CONVERGED &&
+           !solver->job->run.paper_preset && !took_all_steps(solver);
+}
+
+// A miss is given up only for something that is known to be better, or to save the training so far.
+static bool is_better(const Answer *later, double best_excess, Run *run) {
+    if (later->verdict.status == STATUS_INACCURATE)
+        return !later->errors_from_training && later->verdict.excess < best_excess;
+    return later->verdict.status != STATUS_UNCHECKED || !run_must_stop(run);
+}
+
+static Outcome solve_by_network(Job *job) {
+    Solver solver = {.job = job, .tol = job->run.tol};
+    if (!job->options.no_check) {
+        solver.checker = checker_create(job->arena, job->problem, &job->run);
+        solver.check_reserve = check_share * job->options.time_limit;
+    }
+    solver.trainer = start_trainer(job);
+    job->train_seconds = run_seconds(&job->run);
+    train(&solver);
+
+    Arena *best_arena = arena_create(job->arena);
+    Answer answer = judge(job->arena, &solver);
+    Outcome best = answer_outcome(best_arena, &answer, &job->run);
+    double best_excess = answer.verdict.excess;
+    solver.check_reserve = 1.5 * job->check_seconds;
+    for (int fruitless = 0; fruitless < MOST_FRUITLESS_ROUNDS && can_improve(&solver, &answer);) {
+        if (!train_on(&solver, answer.verdict.excess))
+            break;
+        answer = judge(job->arena, &solver);
+        fruitless = answer.verdict.excess < 0.8 * best_excess ? 0 : fruitless + 1;
+        if (is_better(&answer, best_excess, &job->run)) {
+            arena_free(best_arena);
+            best = answer_outcome(best_arena = arena_create(job->arena), &answer, &job->run);
+            best_excess = answer.verdict.excess;
+        }
+    }
+    return best;
+}
+
+static Outcome solve(Job *job) {
+    if (job->options.method == PINNACE_METHOD_PINN)
+        return solve_by_network(job);
+    if (job->run.paper_preset)
+        fail(ERROR_INPUT,
+             "--preset paper chooses a network, and --method grid has none: leave one of them out");
+    const ModelFile *earlier = job_resume(job, "solve");
+    GridAnswer found =
+        grid_method_solve(job->arena, job->problem, &job->run, earlier ? earlier->model : NULL);
+    return job_grid_outcome(job, "solve", &found);
+}
+
+pinnace_result *pinnace_solve(const pinnace_problem *problem, const pinnace_options *options,
+                              pinnace_error *error) {
+    return job_run(solve, problem, options, error);
+}

@@ -1,0 +1,15 @@
+// Files that the build puts into the library.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    const char *name; // without its folder; NULL ends a list
+    const char *text; // ended by a NUL
+    size_t size;
+} Embedded;
+
+extern const Embedded embedded_examples[], embedded_assets[];
+
+// Or NULL.
+const Embedded *embedded_find(const Embedded *list, const char *name);
