@@ -199,8 +199,9 @@ static double integrate_cost(const Paper *paper, const Placed *cost) {
                 i < problem->coordinate_count ? cost->place.at[i]
                                               : (problem->inputs[i].low + problem->inputs[i].high) / 2;
     double weight = spread_points(problem, integrated, count, &(Random){0}, points), sum = 0;
-    const Expr *density = expr_mul(paper->model->pool, formula_on_model(problem, paper->model, cost->formula),
-                                   formula_on_model(problem, paper->model, problem_volume_weight(problem)));
+    const Expr *density =
+        expr_mul(paper->model->pool, formula_on_model(problem, paper->model, cost->formula),
+                 formula_on_model(problem, paper->model, problem_cost_weight(problem, &cost->place)));
     evaluator_run(evaluator_create(arena, paper->model, &density, 1, paper->run->threads), points, count,
                   values);
     for (int p = 0; p < count; p++)

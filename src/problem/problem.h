@@ -147,6 +147,9 @@ _Noreturn void problem_fail(const Problem *problem, Origin origin, const char *f
 
 // 1, 2*pi*r or 4*pi*r^2.
 const Expr *problem_volume_weight(const Problem *problem);
+// What a cost at `place` is multiplied by: that, but 1 at a single point and on the axis, where it would
+// vanish.
+const Expr *problem_cost_weight(const Problem *problem, const Place *place);
 // Or NULL.
 const Condition *problem_condition(const Problem *problem, int state, int coordinate, int side);
 Place condition_place(const Problem *problem, const Condition *condition);

@@ -140,6 +140,16 @@ TEST(the_volume_weight_follows_the_geometry) {
     }
 }
 
+TEST(a_cost_at_a_point_or_on_the_axis_has_no_weight) {
+    const Problem *problem =
+        parsed(arena, "geometry: cylindrical\ndomain: {t: [0, 1], r: [0, 3]}\nstates: [T]\n"
+                      "equations: [T_t = laplace(T)]\n" COLD
+                      "minimize:\n  r = 3: T\n  r = 0: T\n  r = 3, t = 1: T\n");
+    for (int i = 0; i < 3; i++)
+        assert_near(value_at(problem_cost_weight(problem, &problem->costs[i].place), 0, 3), i ? 1 : 6 * M_PI,
+                    1e-12);
+}
+
 TEST(breaks_are_found_and_told_apart) {
     static const char *const cases[][2] = {
         {"div(if(x < 0.3, 1, 400)*grad(T))", "x 0.3 flux "},
@@ -225,6 +235,7 @@ int main(void) {
         cmocka_unit_test(each_condition_finds_its_state),
         cmocka_unit_test(a_control_on_one_face_loses_the_coordinate_across_it),
         cmocka_unit_test(the_volume_weight_follows_the_geometry),
+        cmocka_unit_test(a_cost_at_a_point_or_on_the_axis_has_no_weight),
         cmocka_unit_test(breaks_are_found_and_told_apart),
         cmocka_unit_test(likely_slips_get_warnings),
         cmocka_unit_test(data_skips_empty_cells_and_forgives_rounding),
