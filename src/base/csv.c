@@ -155,7 +155,7 @@ static bool holds_units(const CsvReader *reader, const CsvRow *row) {
         if (kind > CELL_TEXT ||
             (strspn(text + strspn(text, "+-.,"), "0123456789") && strncmp(text, "1/", 2) != 0))
             return false;
-        has_words |= kind == CELL_TEXT;
+        has_words |= kind == CELL_TEXT || strcmp(text, "-") == 0;
     }
     return has_words;
 }

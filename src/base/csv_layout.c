@@ -30,9 +30,12 @@ typedef struct {
 typedef enum { MATCH_EXACT, MATCH_WITH_UNIT, MATCH_OTHER_CASE, MATCH_KINDS } Match;
 
 bool csv_row_is_comment(const CsvRow *row) {
-    return row->cells[0][0] == '#' &&
-           (strlen(row->cells[0]) < 3 || !strchr("!?", strrchr(row->cells[0], 0)[-1])) &&
-           cell_number(row->cells[0]).kind != CELL_EMPTY; // a spreadsheet's #N/A and #REF! are cells
+    const char *first = row->cells[0];
+    if (first[0] != '#')
+        return strncmp(first, "```", 3) == 0; // a fence, copied from Markdown
+    // A spreadsheet's #N/A and #REF! are cells.
+    bool is_error_value = !strchr(first, ' ') && strchr("!?", first[strlen(first) - 1]);
+    return !is_error_value && cell_number(first).kind != CELL_EMPTY;
 }
 
 const char *csv_cell(const CsvLayout *layout, const CsvRow *row, int column) {

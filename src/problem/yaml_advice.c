@@ -64,9 +64,11 @@ void yaml_refuse(Arena *arena, const Problem *problem, Origin origin, const char
             origin = above;
         }
     }
+    if (strncmp(line, "```", 3) == 0)
+        problem_fail(problem, origin,
+                     "this fence belongs to Markdown, not to the problem; remove it and its partner");
     if (advice.cause)
-        problem_fail(problem, origin, "%s. Write `%.400s`", advice.cause,
-                     advice.line + strspn(advice.line, " "));
+        problem_fail(problem, origin, "%s. Write `%.400s`", advice.cause, advice.line);
     problem_fail(
         problem, origin,
         "this is not valid YAML: %s. Check the brackets, and that entries of one section are indented "

@@ -41,7 +41,7 @@ static _Noreturn void refuse_syntax(const Builder *builder) {
         strstr(context, "simple key") || strstr(context, "quoted scalar") || strstr(context, "alias");
     const char *complaint = parser->problem;
     if (*context && !at_context)
-        complaint = text_format(builder->arena, "%s %s that starts on line %zu", complaint, context,
+        complaint = text_format(builder->arena, "%s %s (from line %zu)", complaint, context,
                                 parser->context_mark.line + 1);
     else if (strstr(context, "quoted scalar"))
         complaint = text_format(builder->arena, "%s inside these quotes", complaint);

@@ -45,6 +45,7 @@ TEST(every_way_of_saving_gives_the_same_numbers) {
         "t,x,T\n30,0.5,1234.5\n60,-1.125,20\n",
         "\ufefft;x;T\r\n30;0,5;1234,5\r\n60;-1,125;20",
         "t\tx\tT\r30\t0.5\t1234.5\r60\t-1.125\t20\r",
+        "```csv\nt,x,T\n-,-,-\n30,0.5,1234.5\n# pump on!\n60,-1.125,20\n```\n",
         "t|x|T\n30|0.5|1234.5\n60|-1.125|20\n",
         "# t x T\n3.0e+01  5D-1 1234.5\n 60 -1.125   20\n",
         "# t,x,T\n30,.5,1234.5\n# pump on, briefly\n60,−1.125,+20\n",

@@ -19,12 +19,12 @@ TEST(a_message_points_at_the_fault_inside_the_formula) {
 
 TEST(yaml_slips_show_the_corrected_line) {
     ASSERT_REFUSED(
-        CASE("", "p.yaml:1:1: the file is empty"),
+        CASE("```yaml\n" HEAT, "belongs to Markdown"), CASE("", "p.yaml:1:1: the file is empty"),
         CASE("title: Rod: it's hot\n" HEAT, "Write `title: 'Rod: it''s hot'`"),
         CASE("title: *Hot* rod\n" HEAT, "Write `title: '*Hot* rod'`"),
-        CASE(ROD "equations:\n  * T_t = T_xx\n", "Write `- T_t = T_xx`"),
-        CASE(HEAT COLD "minimize:\n  domain: *T^2\n", "Write `domain: T^2`"),
-        CASE(HEAT "conditions:\n  x = 1: - T_n = T\n", "Write `x = 1: -T_n = T`"),
+        CASE(ROD "equations:\n  * T_t = T_xx\n", "Write `  - T_t = T_xx`"),
+        CASE(HEAT COLD "minimize:\n  domain: *T^2\n", "Write `  domain: T^2`"),
+        CASE(HEAT "conditions:\n  x = 1: - T_n = T\n", "Write `  x = 1: -T_n = T`"),
         CASE(HEAT "conditions:\n\tt = 0: T = 0\n", "never tabs"),
         CASE("domain: {t: [0, 1]}\nstates:[y]\nequations: [y_t = y]\n", "Write `states: [y]`"),
         CASE(HEAT "conditions:\n  t = 0:\n    T = 0\n    2*T <= 1\n", "Write `[T = 0, 2*T <= 1]`"),
