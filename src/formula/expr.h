@@ -134,5 +134,5 @@ const Expr *expr_rewrite(ExprPool *pool, const Expr *e,
                          const Expr *(*replace)(void *context, const Expr *node), void *context);
 
 // One value. `leaf` gives the inputs, scalars and fields, and may be NULL if there are none. No EXPR_DIFF.
-// It allocates nothing, and reads only the branch of an `if` that is taken.
+// It is safe in threads, and reads only the branch of an `if` that is taken.
 double expr_value(const Expr *e, double (*leaf)(void *context, const Expr *node), void *context);

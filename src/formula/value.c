@@ -1,6 +1,7 @@
 #include "formula/value.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double operation_value(ExprKind kind, double a, double b) {
     switch (kind) {
@@ -55,17 +56,12 @@ double table_value(const Table *table, double at) {
     return table->values[low] + fraction * (table->values[high] - table->values[low]);
 }
 
-// Shared nodes are remembered in a cache on the stack, indexed by id, so that threads can evaluate.
-enum { CACHE_SLOTS = 2039 };
-
+// Shared nodes are worked out once. Both arrays are indexed by id.
 typedef struct {
     double (*leaf)(void *context, const Expr *node);
     void *context;
-    uint64_t filled[CACHE_SLOTS / 64 + 1];
-    struct Cached {
-        const Expr *node;
-        double value;
-    } * cache;
+    double *values;
+    uint64_t *known; // a bit each
 } Evaluation;
 
 static double evaluate(Evaluation *evaluation, const Expr *e);
@@ -84,18 +80,26 @@ static double evaluate(Evaluation *evaluation, const Expr *e) {
         return e->value;
     if (!e->args[0])
         return evaluation->leaf ? evaluation->leaf(evaluation->context, e) : NAN;
-    int slot = e->id % CACHE_SLOTS;
-    uint64_t bit = UINT64_C(1) << (slot % 64);
-    if (!(evaluation->filled[slot / 64] & bit) || evaluation->cache[slot].node != e) {
-        double value = evaluate_operation(evaluation, e);
-        evaluation->cache[slot] = (struct Cached){e, value};
-        evaluation->filled[slot / 64] |= bit;
+    uint64_t bit = UINT64_C(1) << (e->id % 64);
+    if (!(evaluation->known[e->id / 64] & bit)) {
+        evaluation->values[e->id] = evaluate_operation(evaluation, e);
+        evaluation->known[e->id / 64] |= bit;
     }
-    return evaluation->cache[slot].value;
+    return evaluation->values[e->id];
 }
 
+// Threads call this, so it cannot use an arena, nor fail.
 double expr_value(const Expr *e, double (*leaf)(void *context, const Expr *node), void *context) {
-    struct Cached cache[CACHE_SLOTS];
-    Evaluation evaluation = {.leaf = leaf, .context = context, .cache = cache};
-    return evaluate(&evaluation, e);
+    enum { IDS_ON_STACK = 4096 };
+    double values[IDS_ON_STACK];
+    uint64_t known[IDS_ON_STACK / 64] = {0};
+    if (e->id < IDS_ON_STACK || !e->args[0])
+        return evaluate(&(Evaluation){leaf, context, values, known}, e);
+    size_t count = (size_t)e->id + 1;
+    Evaluation large = {leaf, context, malloc(count * sizeof(double)),
+                        calloc(count / 64 + 1, sizeof(uint64_t))};
+    double value = large.values && large.known ? evaluate(&large, e) : NAN;
+    free(large.values);
+    free(large.known);
+    return value;
 }
