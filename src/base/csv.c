@@ -173,7 +173,7 @@ static void check_width(const CsvReader *reader, const CsvRow *row) {
 
 bool csv_next(CsvReader *reader, double *values) {
     for (CsvRow row; csv_rows_next(reader->rows, &row);) {
-        if (row.line <= reader->layout.header_line || csv_row_is_comment(&row))
+        if (row.line <= reader->layout.header_line || csv_row_is_comment(&reader->layout, &row))
             continue;
         if (repeats_header(&reader->layout, &row)) {
             reader->past_units = false;

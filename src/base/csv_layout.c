@@ -29,13 +29,13 @@ typedef struct {
 // From the closest to the loosest.
 typedef enum { MATCH_EXACT, MATCH_WITH_UNIT, MATCH_OTHER_CASE, MATCH_KINDS } Match;
 
-bool csv_row_is_comment(const CsvRow *row) {
+bool csv_row_is_comment(const CsvLayout *layout, const CsvRow *row) {
     const char *first = row->cells[0];
     if (first[0] != '#')
         return strncmp(first, "```", 3) == 0; // a fence, copied from Markdown
     // A spreadsheet's #N/A and #REF! are cells.
     bool is_error_value = !strchr(first, ' ') && strchr("!?", first[strlen(first) - 1]);
-    return !is_error_value && cell_number(first).kind != CELL_EMPTY;
+    return !layout->has_hash_labels && !is_error_value && cell_number(first).kind != CELL_EMPTY;
 }
 
 const char *csv_cell(const CsvLayout *layout, const CsvRow *row, int column) {
@@ -180,12 +180,15 @@ static _Noreturn void refuse_header(const Search *search, const Candidate *heade
          layout->width > HEADINGS_SHOWN ? ", ..." : "");
 }
 
-static void survey_marks(Search *search, CsvLayout *layout) {
+// Returns whether any row is no comment.
+static bool survey_marks(Search *search, CsvLayout *layout) {
+    bool has_rows = false;
     Arena *scratch = arena_create(search->arena);
     CsvRows *rows = start_rows(search, scratch, layout->separator);
     for (CsvRow row; csv_rows_next(rows, &row);) {
-        if (row.line <= layout->header_line || csv_row_is_comment(&row))
+        if (row.line <= layout->header_line || csv_row_is_comment(layout, &row))
             continue;
+        has_rows = true;
         for (int column = 0; column < search->column_count; column++) {
             CellNumber cell = cell_number(csv_cell(layout, &row, column));
             if (cell.kind == CELL_NUMBER) {
@@ -195,6 +198,7 @@ static void survey_marks(Search *search, CsvLayout *layout) {
         }
     }
     arena_free(scratch);
+    return has_rows;
 }
 
 CsvLayout csv_find_layout(Arena *arena, const char *name, const char *start, size_t size,
@@ -214,6 +218,9 @@ CsvLayout csv_find_layout(Arena *arena, const char *name, const char *start, siz
     }
     if (best.doubt)
         fail(ERROR_INPUT, "%s:%ld: %s", name, best.layout.header_line, best.doubt);
-    survey_marks(&search, &best.layout);
+    if (!survey_marks(&search, &best.layout) && best.has_data) {
+        best.layout.has_hash_labels = true;
+        survey_marks(&search, &best.layout);
+    }
     return best.layout;
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 typedef struct {
     jmp_buf landing;
     Error *error;
@@ -31,6 +33,7 @@ void fail(ErrorKind kind, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(innermost->error->message, sizeof innermost->error->message, format, arguments);
     va_end(arguments);
+    text_blank_controls(innermost->error->message);
     innermost->error->kind = kind;
     longjmp(innermost->landing, 1);
 }

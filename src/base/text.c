@@ -49,3 +49,9 @@ char *text_format(Arena *arena, const char *format, ...) {
     va_end(arguments);
     return text.data;
 }
+
+void text_blank_controls(char *text) {
+    for (; *text; text++)
+        if (((unsigned char)*text < ' ' && *text != '\n') || *text == '\x7f')
+            *text = ' ';
+}

@@ -14,3 +14,5 @@ void text_append(Text *text, const void *bytes, size_t length);
 void text_add(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 const char *text_string(const Text *text);
 char *text_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Puts spaces for control characters other than line feeds, so that a file's bytes cannot steer a terminal.
+void text_blank_controls(char *text);
