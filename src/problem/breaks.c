@@ -5,7 +5,10 @@
 #include "formula/calculus.h"
 #include "problem/reader.h"
 
-enum { SCAN_INTERVALS = 1024, MOST_KINKS = 48, SCAN_COST = 2 * SCAN_INTERVALS / SAMPLE_COUNT };
+enum { SCAN_INTERVALS = 1024, MOST_KINKS = 48 };
+
+// What a scan, and a pass over knots or breaks, count towards the limit on operations.
+enum { SCAN_COST = 2 * SCAN_INTERVALS / SAMPLE_COUNT, ITEMS_PER_OPERATION = 256 };
 
 // Positions nearer than this share of the range are one.
 static const double SAME = 1e-10;
@@ -77,7 +80,7 @@ static Roots switch_roots(const Walk *walk, Arena *arena, const Expr *level, int
     const Input *input = &reader->problem->inputs[coordinate];
     Switch change = {.level = expr_derivative(reader->pool, level, coordinate, NULL),
                      .coordinate = coordinate};
-    charge_size(reader, walk->origin, level, SCAN_COST);
+
     sample_place(&change.sample, reader->problem, walk->place, 0);
     Roots turns = change.level->uses ? find_roots(arena, &change, input, (Roots){0}) : (Roots){0};
     change.level = level;
@@ -221,6 +224,8 @@ static void add_switch_breaks(const Walk *walk, const Expr *node, const Expr *us
         check_flux_jump(walk, level, diffs);
     if (c < 0 || (walk->place->fixed >> c & 1))
         return;
+    int work = node->kind == EXPR_TABLE ? 1 + node->table->count / ITEMS_PER_OPERATION : SCAN_COST;
+    charge_size(reader, walk->origin, level, work + reader->problem->break_count / ITEMS_PER_OPERATION);
     Arena *scratch = arena_create(reader->arena);
     if (node->kind == EXPR_TABLE)
         add_table_breaks(walk, node->table, c, diffs.along[c]);

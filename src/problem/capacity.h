@@ -12,9 +12,10 @@ enum {
     MOST_FIELDS = 64,          // states, and likewise controls and unknowns
     MOST_FORMULA_SIZE = 50000, // operations, with definitions and derivatives written out
     MOST_TOTAL_SIZE = 1000000,
-    MOST_PLACED = 4096,          // conditions, costs and limits, face by face
-    MOST_TABLES = 64,            // and likewise data files
-    MOST_TABLE_BYTES = 64 << 20, // all files together
+    MOST_PLACED = 4096, // conditions, costs and limits, face by face
+    MOST_TABLES = 64,   // and likewise data files
+    MOST_TABLE_BYTES = 64 << 20,
+    MOST_TOTAL_TABLE_BYTES = 256 << 20, // a file counts each time it is named
     MOST_MEASUREMENTS = 500000,
     MOST_JUMPS = 10000,
     MOST_SENSORS = 4096,

@@ -126,6 +126,7 @@ static void check_input_shape(const Reader *reader, const Name *name) {
 void read_inputs(Reader *reader) {
     Problem *problem = reader->problem;
     Names coordinates = names_of(reader, NAME_COORDINATE);
+    reader->reading = NAME_COORDINATE;
     if (!coordinates.count)
         problem_fail(problem, node_value(reader->root, "domain")->origin,
                      "the domain has no coordinate; write it like `domain: {t: [0, 1], x: [0, 1]}`");
@@ -166,6 +167,7 @@ static void read_levels(Reader *reader, const Node *node, Control *control) {
     if (list->count < 2)
         problem_fail(reader->problem, node->origin,
                      "a policy needs at least two levels, like `levels: [0, 1]`");
+    warn_of_tight_comma(reader, list);
     control->level_count = list->count;
     control->levels = NEW(reader->arena, double, (size_t)list->count);
     for (int i = 0; i < list->count; i++) {
@@ -183,7 +185,7 @@ static void read_levels(Reader *reader, const Node *node, Control *control) {
     }
 }
 
-// A guess may use tables and definitions, so it is read with those.
+// Its guess may use tables and definitions, so check_sanity reads that.
 static Control read_control(Reader *reader, const Name *name) {
     static const char *const keys[] = {"of", "min", "max", "guess", "levels"};
     const Node *options = as_map(reader, name->value, "u: {of: [t], min: 0, max: 1}");
@@ -202,6 +204,7 @@ static Control read_control(Reader *reader, const Name *name) {
 void read_fields(Reader *reader) {
     Problem *problem = reader->problem;
     Names states = names_of(reader, NAME_STATE), controls = names_of(reader, NAME_CONTROL);
+    reader->reading = NAME_CONTROL;
     if (!states.count)
         problem_fail(problem, node_value(reader->root, "states")->origin,
                      "there is no state; name one, like `states: [y]`");

@@ -105,6 +105,7 @@ void read_equations(Reader *reader) {
                      "there must be one equation for each state, but `states` has %d and `equations` has %d",
                      problem->state_count, list->count);
     problem->equations = NEW(reader->arena, Equation, (size_t)list->count);
+    reader->residuals = NEW(reader->arena, const Expr *, (size_t)list->count);
     reader->highest_orders = NEW(reader->arena, Orders, (size_t)list->count);
     for (int state = 0; state < list->count; state++)
         read_equation(reader, state, list->items[state]);

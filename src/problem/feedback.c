@@ -12,10 +12,12 @@ typedef struct {
 static Positions read_positions(Reader *reader, const Node *node, const Input *input) {
     static const char *const keys[] = {"count"};
     bool is_even = node->kind == NODE_MAP;
-    if (is_even)
+    if (is_even) {
         check_keys(reader, node, "key", keys, LENGTH(keys));
-    else
+    } else {
         node = as_list(reader, node, "x: [0, 0.5]");
+        warn_of_tight_comma(reader, node);
+    }
     int count = is_even ? read_count(reader, require_value(reader, node, "count", "11"), 2, MOST_SENSORS)
                         : node->count;
     if (!count)

@@ -35,16 +35,15 @@ static bool is_bound(const Scope *scope, const Name *name) {
 
 // Why a name that the file does declare cannot be used yet.
 static const char *too_early(const Reader *reader, const Name *name) {
-    const Problem *problem = reader->problem;
     if (name->needs_face)
         return "it holds a normal derivative, so it has a meaning only on a face";
-    if (name->kind == NAME_CONSTANT || (name->kind == NAME_DEFINITION && reader->residuals))
-        return "only those above can be used here; move it up";
-    if (!problem->inputs || problem->scope.coordinate_count)
-        return "only constants can be used here";
-    if (name->kind == NAME_COORDINATE)
+    if (reader->reading == NAME_COORDINATE && name->kind == NAME_COORDINATE)
         return "a range cannot depend on one: domains other than boxes are not supported yet";
-    return "a range is made of constants: a free final time or size is not supported yet";
+    if (reader->reading == NAME_COORDINATE && name->kind < NAME_TABLE)
+        return "a range is made of constants: a free final time or size is not supported yet";
+    if (name->kind == reader->reading && (name->kind == NAME_CONSTANT || name->kind == NAME_DEFINITION))
+        return "only those above can be used here; move it up";
+    return "only constants can be used here";
 }
 
 static _Noreturn void refuse_formula(const Reader *reader, Origin origin, const Parsed *parsed) {
@@ -140,8 +139,7 @@ static void read_definition(Reader *reader, Name *name) {
 }
 
 void read_definitions(Reader *reader) {
-    Problem *problem = reader->problem;
-    reader->residuals = NEW(reader->arena, const Expr *, (size_t)problem->state_count);
+    reader->reading = NAME_DEFINITION;
     for (int i = 0; i < reader->name_count; i++)
         if (reader->names[i].kind == NAME_DEFINITION)
             read_definition(reader, &reader->names[i]);
@@ -157,18 +155,21 @@ static const char *with_line_breaks(const Reader *reader, const Node *node) {
     return text_format(reader->arena, "%.*s", (int)(end - start), start);
 }
 
-static bool holds_comparison(const char *text) {
+// Outside parentheses; `<=` is one.
+static int count_comparisons(const char *text) {
+    int count = 0;
     for (int open = 0; *text; text++) {
         open += (*text == '(') - (*text == ')');
-        if (!open && (strchr("=<>", *text) || strncmp(text, "≤", 3) == 0 || strncmp(text, "≥", 3) == 0))
-            return true;
+        count += !open && ((strchr("=<>", *text) && text[1] != '=') || strncmp(text, "≤", 3) == 0 ||
+                           strncmp(text, "≥", 3) == 0);
     }
-    return false;
+    return count;
 }
 
 void check_one_relation(const Reader *reader, const Node *node) {
-    Arena *scratch = arena_create(reader->arena);
-    Text list = {.arena = scratch};
+    if (count_comparisons(node->origin.text) < 2)
+        return;
+    Text list = {.arena = reader->arena};
     int relations = 0, open = 0;
     const char *start = with_line_breaks(reader, node);
     for (const char *end = start; *start; end++) {
@@ -176,8 +177,8 @@ void check_one_relation(const Reader *reader, const Node *node) {
         if (*end && (open || !strchr(",;\r\n", *end)))
             continue;
         start += strspn(start, " \t");
-        const char *piece = text_format(scratch, "%.*s", (int)(end - start), start);
-        bool is_relation = holds_comparison(piece);
+        const char *piece = text_format(reader->arena, "%.*s", (int)(end - start), start);
+        bool is_relation = count_comparisons(piece) > 0;
         if (*piece)
             text_add(&list, "%s%s", !list.length ? "" : is_relation && relations ? ", " : " ", piece);
         relations += is_relation;
@@ -187,7 +188,6 @@ void check_one_relation(const Reader *reader, const Node *node) {
         problem_fail(reader->problem, node->origin,
                      "these are %d relations, so they need list marks. Write `[%.400s]`", relations,
                      list.data);
-    arena_free(scratch);
 }
 
 const Expr *expand_checked(Reader *reader, Origin origin, const Expr *e) {

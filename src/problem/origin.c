@@ -35,7 +35,7 @@ static const char *skip_characters(const char *pointer, const char *end, int cou
     return pointer;
 }
 
-static int count_characters(const char *start, const char *end) {
+int count_characters(const char *start, const char *end) {
     int count = 0;
     for (; start < end; start++)
         count += !continues_character(*start);
@@ -79,13 +79,6 @@ char *origin_line(Arena *arena, const ProblemSource *source, Origin origin) {
     return line.data;
 }
 
-// Control characters from the file must not reach a terminal.
-static void blank_controls(char *text) {
-    for (; *text; text++)
-        if (((unsigned char)*text < ' ' && *text != '\n') || *text == '\x7f')
-            *text = ' ';
-}
-
 char *origin_message(Arena *arena, const ProblemSource *source, Origin origin, const char *format,
                      va_list arguments) {
     char cause[1024];
@@ -97,7 +90,7 @@ char *origin_message(Arena *arena, const ProblemSource *source, Origin origin, c
     int length = (int)(skip_characters(start, end, before + SHOWN_EACH_SIDE) - start);
     char *message = text_format(arena, "%s:%d:%d: %s\n    %.*s\n    %*s^", source->name, origin.line,
                                 origin.column, cause, length, start, before, "");
-    blank_controls(message);
+    text_blank_controls(message);
     return message;
 }
 

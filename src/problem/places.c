@@ -124,7 +124,8 @@ Places read_places(Reader *reader, const Node *key) {
         start += strspn(text + start, " ");
         for (int open = 0; text[end] && (open > 0 || text[end] != ','); end++)
             open += (text[end] == '(' || text[end] == '[') - (text[end] == ')' || text[end] == ']');
-        Origin piece = start ? origin_within(&reader->problem->source, key->origin, start) : key->origin;
+        Origin piece = key->origin;
+        piece.column += count_characters(text, text + start);
         piece.text = text_format(reader->arena, "%.*s", (int)(end - start), text + start);
         if (!is_boundary && strcmp(piece.text, "boundary") == 0)
             is_boundary = true;

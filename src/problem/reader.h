@@ -32,7 +32,8 @@ typedef struct {
     const Node *root;
     int name_count;
     Name *names;
-    int total_size; // of every formula so far
+    NameKind reading; // the kind of name whose values are being read
+    int total_size;   // of every formula so far
     size_t table_bytes;
     const Expr **residuals; // [state] left - right, with derivatives carried out
     Orders *highest_orders; // [state] in any equation
@@ -72,6 +73,8 @@ double read_number(Reader *reader, const Node *node);
 int read_count(Reader *reader, const Node *node, int least, int most);
 // [low, high]. They may be equal if `may_be_point`.
 void read_range(Reader *reader, const Node *node, bool may_be_point, double *low, double *high);
+// In [0, 1,500] the second comma was probably meant as part of a number.
+void warn_of_tight_comma(const Reader *reader, const Node *list);
 int read_coordinate(const Reader *reader, const Node *node);
 
 // Names (names.c)

@@ -39,7 +39,7 @@ static double leaf_value(void *context, const Expr *leaf) {
         return sample->inputs[leaf->index];
     if (leaf->kind == EXPR_SCALAR)
         return sample->problem->unknowns[leaf->index].guess;
-    return pow(10, 4 * scattered(sample->index, MAX_INPUTS + leaf->id) - 1);
+    return pow(10, 10 * scattered(sample->index, MAX_INPUTS + leaf->id) - 6);
 }
 
 double sample_value(Sample *sample, const Expr *e) {

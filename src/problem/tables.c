@@ -47,13 +47,11 @@ static Attachment attach(Reader *reader, const Node *file) {
 
 static CsvReader *open_table(Reader *reader, Arena *scratch, const Node *file, const CsvColumn *columns,
                              int count) {
-    size_t attached = (size_t)reader->problem->source.attachment_count;
     Attachment attachment = attach(reader, file);
-    if ((size_t)reader->problem->source.attachment_count > attached)
-        reader->table_bytes += attachment.size;
-    if (reader->table_bytes > MOST_TABLE_BYTES)
+    reader->table_bytes += attachment.size;
+    if (reader->table_bytes > MOST_TOTAL_TABLE_BYTES)
         problem_fail(reader->problem, file->origin, "the files up to here together pass the limit of %d MB",
-                     MOST_TABLE_BYTES >> 20);
+                     MOST_TOTAL_TABLE_BYTES >> 20);
     return csv_open_bytes(scratch, attachment.name, attachment.bytes, attachment.size, columns, count);
 }
 
@@ -122,6 +120,12 @@ static void read_table(Reader *reader, const Name *name) {
     const Node *column = node_value(options, "column"), *between = node_value(options, "between");
     if (of->count != 1)
         problem_fail(reader->problem, of->origin, "a table is a function of one coordinate, like `of: t`");
+    const Name *argument = find_name(reader, of->items[0]->origin.text, strlen(of->items[0]->origin.text));
+    if (argument && argument->kind != NAME_COORDINATE)
+        problem_fail(
+            reader->problem, of->items[0]->origin,
+            "a table of %s is not supported yet, only one of a coordinate; write the dependence as a formula",
+            name_kind_word(argument->kind));
     int coordinate = read_coordinate(reader, of->items[0]);
     const Input *input = &reader->problem->inputs[coordinate];
     Table *table = NEW(reader->arena, Table, 1);

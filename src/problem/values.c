@@ -126,6 +126,23 @@ void read_range(Reader *reader, const Node *node, bool may_be_point, double *low
                      *low, *high);
 }
 
+void warn_of_tight_comma(const Reader *reader, const Node *list) {
+    int tight = 0;
+    bool has_spaced = false;
+    for (int i = 1; i < list->count; i++) {
+        Origin before = list->items[i - 1]->origin, after = list->items[i]->origin;
+        if (after.line != before.line || after.column != before.column + (int)strlen(before.text) + 1)
+            has_spaced = true;
+        else if (!strchr(before.text, '.') && strspn(after.text, "0123456789"))
+            tight = i;
+    }
+    if (tight && has_spaced)
+        problem_warn(
+            reader->problem, list->items[tight - 1]->origin,
+            "`%.80s,%.80s` is read as two numbers. Write decimals with a point, and thousands with no mark",
+            list->items[tight - 1]->origin.text, list->items[tight]->origin.text);
+}
+
 int read_coordinate(const Reader *reader, const Node *node) {
     const Scope *scope = &reader->problem->scope;
     return choose_word(reader, node, "coordinate", scope->coordinate_names, scope->coordinate_count);

@@ -118,6 +118,12 @@ static void check_entry(const Builder *builder, const Node *map, int entry) {
         problem_fail(problem, key,
                      "`%.80s` has no value: YAML needs a space after the colon. Write `%.*s: %.80s`",
                      key.text, (int)(colon - key.text), key.text, colon + 1);
+    if (strpbrk(key.text, "=<>"))
+        problem_fail(
+            problem, key,
+            "`%.80s` has no value: inside braces, YAML ends an entry at a comma. Put "
+            "several relations in brackets, `t = 0: [y = 0, v = 1]`, and a place with a comma in quotes",
+            key.text);
     if (entry > 0 && strspn(key.text, "0123456789"))
         problem_fail(problem, key,
                      "`%.80s` has no value: YAML ends an entry at a comma. Write decimals with a point "

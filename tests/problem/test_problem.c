@@ -194,6 +194,9 @@ TEST(likely_slips_get_warnings) {
         {ROD COLD "equations: [T_t = if(x < 0.5, 1, 9)*T_xx]\n", "write `div(k*grad(T))`"},
         {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", NULL},
         {HEAT COLD "  x = 0: T_x = T^4\n", NULL},
+        {ROD COLD "controls: {u: {levels: [0, 1,500]}}\nequations: [T_t = T_xx + u]\n",
+         "`1,500` is read as two numbers"},
+        {ROD COLD "controls: {u: {levels: [0,1,500]}}\nequations: [T_t = (1 - 20*T)*T_xx + u]\n", NULL},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         const Problem *problem = parsed(arena, cases[i][0]);
