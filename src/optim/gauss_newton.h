@@ -18,3 +18,10 @@ GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem);
 
 // Moves `weights` downhill. False, with the weights as they were, if no damping lowers the loss.
 bool gauss_newton_step(GaussNewton *optimizer, double *weights);
+
+// Takes J at `weights` and factors JᵀJ + damping, with no step.
+void gauss_newton_linearize(GaussNewton *optimizer, const double *weights);
+
+// change = -(JᵀJ + damping)⁻¹ Jᵀ rows, with that J: how the best weights move when `rows` is added to
+// the residuals.
+void gauss_newton_respond(GaussNewton *optimizer, const double *rows, double *change);

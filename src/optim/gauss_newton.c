@@ -1,0 +1,145 @@
+#include "optim/gauss_newton.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 5 };
+// Rounding in JᵀJ is relative to each diagonal entry, so the damping may not fall below this part of it.
+static const double LEAST_RELATIVE_DAMPING = 2e-15;
+
+typedef struct GaussNewtonWork {
+    double *gram, *factor;
+    double *diagonal; // D, the damping of each weight
+    double *gradient, *step, *correction, *trial, *best, *trial_rows;
+} Work;
+
+GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
+    size_t count = (size_t)problem.weight_count;
+    Work *work = NEW(arena, Work, 1);
+    *work = (Work){.gram = NEW(arena, double, count *count),
+                   .factor = NEW(arena, double, count *count),
+                   .diagonal = NEW(arena, double, count),
+                   .gradient = NEW(arena, double, count),
+                   .step = NEW(arena, double, count),
+                   .correction = NEW(arena, double, count),
+                   .trial = NEW(arena, double, count),
+                   .best = NEW(arena, double, count),
+                   .trial_rows = NEW(arena, double, problem.row_count)};
+    GaussNewton *optimizer = NEW(arena, GaussNewton, 1);
+    *optimizer = (GaussNewton){problem, 1e-2, NAN, NEW(arena, double, problem.row_count), work};
+    return optimizer;
+}
+
+static double sum_of_squares(const double *rows, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += rows[i] * rows[i];
+    return sum;
+}
+
+// The upper triangle by rows is LAPACK's lower triangle by columns.
+static bool factorize(GaussNewton *optimizer) {
+    Work *work = optimizer->work;
+    int count = optimizer->problem.weight_count;
+    for (int i = 0; i < count; i++) {
+        size_t at = (size_t)i * count + i;
+        memcpy(work->factor + at, work->gram + at, (size_t)(count - i) * sizeof(double));
+        work->diagonal[i] = optimizer->damping + LEAST_RELATIVE_DAMPING * work->gram[at];
+        work->factor[at] += work->diagonal[i];
+    }
+    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, work->factor, count) == 0;
+}
+
+// vector = -(JᵀJ + D)⁻¹ vector
+static void solve_negated(const GaussNewton *optimizer, double *vector) {
+    int count = optimizer->problem.weight_count;
+    const double *factor = optimizer->work->factor;
+    for (int i = 0; i < count; i++)
+        vector[i] = -vector[i];
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, count, factor, count, vector, 1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, count, factor, count, vector, 1);
+}
+
+void gauss_newton_linearize(GaussNewton *optimizer, const double *weights) {
+    optimizer->problem.linearize(optimizer->problem.self, weights, optimizer->rows, optimizer->work->gram);
+    for (int tries = 0; tries < MOST_DAMPINGS && !factorize(optimizer); tries++)
+        optimizer->damping *= 100;
+}
+
+void gauss_newton_respond(GaussNewton *optimizer, const double *rows, double *change) {
+    optimizer->problem.pull_back(optimizer->problem.self, rows, change);
+    solve_negated(optimizer, change);
+}
+
+// Sets the step δ = -(JᵀJ + D)⁻¹ Jᵀr, and returns the fall of the loss that the linear model promises.
+static double start_step(GaussNewton *optimizer) {
+    Work *work = optimizer->work;
+    int count = optimizer->problem.weight_count;
+    memcpy(work->step, work->gradient, (size_t)count * sizeof(double));
+    solve_negated(optimizer, work->step);
+    double promised = 0;
+    for (int i = 0; i < count; i++)
+        promised += work->step[i] * (work->diagonal[i] * work->step[i] - work->gradient[i]);
+    return promised;
+}
+
+// δ -= (JᵀJ + D)⁻¹ (Jᵀ r(w + δ) + Dδ). The first such correction is the geodesic acceleration, by a
+// full-length difference; later ones add higher orders. None needs a new J or a new factor.
+static void correct_step(GaussNewton *optimizer) {
+    Work *work = optimizer->work;
+    int count = optimizer->problem.weight_count;
+    optimizer->problem.pull_back(optimizer->problem.self, work->trial_rows, work->correction);
+    for (int i = 0; i < count; i++)
+        work->correction[i] += work->diagonal[i] * work->step[i];
+    solve_negated(optimizer, work->correction);
+    for (int i = 0; i < count; i++)
+        work->step[i] += work->correction[i];
+}
+
+// Follows the curve of one damping, keeping the best point. Returns the part of the promise that it kept.
+static double follow_step(GaussNewton *optimizer, const double *weights) {
+    Work *work = optimizer->work;
+    const LeastSquares *problem = &optimizer->problem;
+    double start = optimizer->loss, promised = start_step(optimizer), before = INFINITY;
+    for (int pass = 0;; pass++) {
+        for (int i = 0; i < problem->weight_count; i++)
+            work->trial[i] = weights[i] + work->step[i];
+        problem->residuals(problem->self, work->trial, work->trial_rows);
+        double loss = sum_of_squares(work->trial_rows, problem->row_count);
+        if (loss < optimizer->loss) {
+            optimizer->loss = loss;
+            memcpy(work->best, work->trial, (size_t)problem->weight_count * sizeof(double));
+            memcpy(optimizer->rows, work->trial_rows, problem->row_count * sizeof(double));
+        }
+        double shortfall = loss - (start - promised);
+        bool settled = shortfall < 0.1 * fmin(promised, start - promised);
+        if (settled || pass == MOST_CORRECTIONS || !(shortfall < 0.8 * before))
+            return (start - optimizer->loss) / promised;
+        before = shortfall;
+        correct_step(optimizer);
+    }
+}
+
+bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
+    Work *work = optimizer->work;
+    const LeastSquares *problem = &optimizer->problem;
+    problem->linearize(problem->self, weights, optimizer->rows, work->gram);
+    problem->pull_back(problem->self, optimizer->rows, work->gradient);
+    optimizer->loss = sum_of_squares(optimizer->rows, problem->row_count);
+    if (!(optimizer->loss > 0 && isfinite(optimizer->loss)))
+        return false;
+    double rise = 4;
+    for (int tries = 0; tries < MOST_DAMPINGS; tries++) {
+        double kept = factorize(optimizer) ? follow_step(optimizer, weights) : 0;
+        if (kept > 0) {
+            optimizer->damping *= kept > 0.9 ? 0.25 : kept > 0.6 ? 0.5 : kept > 0.3 ? 1 : 2;
+            memcpy(weights, work->best, (size_t)problem->weight_count * sizeof(double));
+            return true;
+        }
+        optimizer->damping *= rise;
+        rise *= 2;
+    }
+    return false;
+}
