@@ -71,8 +71,8 @@ TEST(files_as_editors_save_them_mean_the_same) {
              "wall}\n",
         "\ufeff---\r\n" HEAT "conditions:\r\n\u00a0\u00a0t\u00a0= 0:\u00a0T = if(x < 0.5, 100, 20) # hot\r\n"
         "  x = 0: &wall T = 0\r\n  x = 1: *wall\r\n...\r\n",
-        "{\"domain\":{\"t\":[0,1],\"x\":[0,1]},\"states\":[\"T\"],\"equations\":[\"T_t = T_xx\"],\n"
-        "\t\"conditions\":{\"t = 0\":\"T = if(x < 0.5, 100, 20)\",\"boundary\":\"T = 0\"}}",
+        ("{\"domain\":{\"t\":[0,1],\"x\":[0,1]},\"states\":[\"T\"],\"equations\":[\"T_t = T_xx\"],\n"
+         "\t\"conditions\":{\"t = 0\":\"T = if(x < 0.5, 100, 20)\",\"boundary\":\"T = 0\"}}"),
     };
     for (int i = 0; i < LENGTH(texts); i++) {
         const Problem *problem = parsed(arena, texts[i]);
