@@ -59,7 +59,13 @@ target_link_options(pinnace PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${command_sources})
 set_target_properties(command PROPERTIES OUTPUT_NAME pinnace)
-target_link_libraries(command PRIVATE pinnace m)
+if(SKBUILD) # pip puts the command far from the library, so it carries its own
+  target_link_libraries(command PRIVATE pinnace_core)
+else()
+  target_link_libraries(command PRIVATE pinnace m)
+endif()
+
+include(cmake/install.cmake)
 
 if(PINNACE_TESTS)
   enable_testing()
@@ -72,4 +78,5 @@ if(PINNACE_TESTS)
     target_link_libraries(${name} PRIVATE pinnace_core cmocka)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+  target_link_options(test_wrong_adjoint PRIVATE LINKER:--wrap=system_derive)
 endif()

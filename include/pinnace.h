@@ -86,6 +86,12 @@ typedef struct {
 /* The defaults, and over them the `solver` key of `problem`, which may be NULL. */
 PINNACE_API void pinnace_options_default(pinnace_options *options, const pinnace_problem *problem);
 
+/* For bindings, which then need not know the layout: the same defaults, in memory to release with free(). The
+ * run stops once *stop is true, which any thread may make it. `on_progress` may be NULL. */
+PINNACE_API pinnace_options *pinnace_options_create(const pinnace_problem *problem,
+                                                    void (*on_progress)(void *, const pinnace_progress *),
+                                                    bool *stop);
+
 /* For front ends: options as text, by their long names. A switch takes "true" or "false". */
 typedef struct {
     const char *name;     /* "time-limit" */

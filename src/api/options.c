@@ -70,6 +70,22 @@ void pinnace_options_default(pinnace_options *options, const pinnace_problem *pr
     *options = problem ? problem->defaults : defaults();
 }
 
+static bool flag_is_set(void *flag) {
+    return __atomic_load_n((bool *)flag, __ATOMIC_RELAXED);
+}
+
+pinnace_options *pinnace_options_create(const pinnace_problem *problem,
+                                        void (*on_progress)(void *, const pinnace_progress *), bool *stop) {
+    pinnace_options *options = malloc(sizeof *options);
+    if (!options)
+        return NULL;
+    pinnace_options_default(options, problem);
+    options->on_progress = on_progress;
+    options->wants_stop = stop ? flag_is_set : NULL;
+    options->listener = stop;
+    return options;
+}
+
 const pinnace_option *pinnace_option_at(int index) {
     return index >= 0 && index < LENGTH(table) ? &table[index].about : NULL;
 }

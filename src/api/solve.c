@@ -5,7 +5,7 @@
 #include "api/job.h"
 #include "pinn/train.h"
 
-static const double checkpoint_seconds = 5;
+static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
 static const double check_share = 0.25; // of the time limit, kept for the first check
 static const double finest_tol = 1e-14;
 enum { MOST_FRUITLESS_ROUNDS = 2 };
@@ -79,7 +79,9 @@ static void train(Solver *solver) {
     bool is_long = false;
     job->run.time_limit = job->options.time_limit - solver->check_reserve;
     do {
-        solver->ended = solver->trainer.run(solver->trainer.self, solver->tol, checkpoint_seconds);
+        double pause_after =
+            fmin(fmax(run_seconds(&job->run), first_checkpoint), longest_between_checkpoints);
+        solver->ended = solver->trainer.run(solver->trainer.self, solver->tol, pause_after);
         solver->trained = solver->trainer.result(solver->trainer.self);
         is_long |= solver->ended == TRAINING_PAUSED;
         if (is_long)

@@ -1,0 +1,15 @@
+# cmake -DPROGRAM=pinnace -DVERSION=... -DTEMPLATE=pinnace.1.in -DOUTPUT=pinnace.1 -P manual.cmake
+# The man page's commands and options are the command's own --help.
+execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE overview)
+string(REGEX MATCHALL "\n  [a-z]+" names "${overview}")
+list(TRANSFORM names STRIP)
+list(REMOVE_ITEM names pinnace)
+foreach(name IN LISTS names)
+  execute_process(COMMAND ${PROGRAM} help ${name} OUTPUT_VARIABLE help OUTPUT_STRIP_TRAILING_WHITESPACE)
+  string(REGEX REPLACE "^usage: ([^\n]*)\n\n" ".SS \"\\1\"\n" help "${help}")
+  string(REGEX REPLACE "\n+  (--[a-z-]+ [^ ]*) +" "\n.TP\n.B \\1\n" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(APPEND COMMANDS "${help}\n")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file(${TEMPLATE} ${OUTPUT} @ONLY)

@@ -1,0 +1,72 @@
+"""Optimal control of differential equations that are stated as formulas.
+
+A problem is a path, the name of a built-in example, YAML text or a dict. Options are the command's, with
+underscores for hyphens: `solve("heat.yaml", tol=1e-4, time_limit=60)`.
+"""
+
+import ctypes
+import os
+
+from ._compute import Constants, Listener, Option, Problem, Progress, compute, opened
+from ._library import Error, InputError, MachineError, checked, decode, lib, strings
+from ._result import Path, Result
+
+__all__ = [
+    "Error",
+    "InputError",
+    "MachineError",
+    "Progress",
+    "Result",
+    "example",
+    "examples",
+    "explain",
+    "export",
+    "load",
+    "simulate",
+    "solve",
+]
+__version__: str = decode(lib.pinnace_version())
+
+
+def solve(problem: Problem, *, set: Constants = None, progress: Listener = None, **options: Option) -> Result:
+    """Finds the state, control and adjoint, and checks them. `set` overrides constants."""
+    return compute("solve", problem, set, progress, options)
+
+
+def simulate(
+    problem: Problem, *, set: Constants = None, progress: Listener = None, **options: Option
+) -> Result:
+    """Runs the equations under the control in the CSV file `control`, or under none."""
+    return compute("simulate", problem, set, progress, options)
+
+
+def explain(problem: Problem, *, set: Constants = None) -> str:
+    """The problem as understood, and its optimality system."""
+    with opened(problem, set) as handle:
+        text = checked(lib.pinnace_explain, handle)
+    try:
+        return decode(ctypes.string_at(text))
+    finally:
+        lib.free(text)
+
+
+def load(folder: Path) -> Result:
+    """Reads a result that the command or `Result.save` wrote."""
+    return Result(checked(lib.pinnace_load, os.fsencode(folder), None))
+
+
+def export(result: Result | Path, folder: Path, name: str) -> None:
+    """Writes a result, or the one in a folder, as plain C."""
+    (result if isinstance(result, Result) else load(result)).export(folder, name)
+
+
+def examples() -> list[str]:
+    """The names of the built-in problems."""
+    return [
+        name.removesuffix(".yaml") for name in strings(lib.pinnace_example_name) if name.endswith(".yaml")
+    ]
+
+
+def example(name: str) -> str:
+    """The text of a built-in problem, or of a table that one reads."""
+    return decode(checked(lib.pinnace_example_text, name.encode()))

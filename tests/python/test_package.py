@@ -1,0 +1,78 @@
+"""The installed Python package. `.ci/run python` builds it and runs these."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("pinnace._library")
+
+import pinnace
+
+# Its solution is y = exp(-rate*t)*sin(x).
+ROD = {
+    "constants": {"rate": 1},
+    "domain": {"t": np.array([0, 1]), "x": (0, "pi")},
+    "states": ["θ"],
+    "equations": ["θ_t = rate*θ_xx"],
+    "conditions": {"t = 0": "θ = sin(x)", "boundary": "θ = 0"},
+}
+
+
+@pytest.fixture(scope="module")
+def rod() -> pinnace.Result:
+    return pinnace.solve(ROD, set={"rate": 2}, tol=1e-4, threads=1)
+
+
+def test_a_result_broadcasts_its_inputs(rod: pinnace.Result) -> None:
+    t, x = np.array([[0.1], [0.7]]), np.linspace(0, 3, 5)
+    assert (rod.status, rod.cost, rod.inputs["x"]) == ("verified", None, (0, np.pi))
+    np.testing.assert_allclose(rod(t=t, x=x)["θ"], np.exp(-2 * t) * np.sin(x), atol=2e-4)
+    assert rod(t=0, x=1)["θ"].shape == () and rod(t=[], x=1)["θ"].shape == (0,)
+
+
+def test_a_result_is_saved_loaded_and_exported(rod: pinnace.Result, tmp_path: Path) -> None:
+    rod.save(tmp_path / "rod")
+    assert pinnace.load(tmp_path / "rod")(t=0.5, x=1) == rod(t=0.5, x=1)
+    pinnace.export(tmp_path / "rod", tmp_path / "c", "rod")
+    assert "void rod_eval(" in (tmp_path / "c/rod.h").read_text()
+
+
+def test_a_result_shows_itself(rod: pinnace.Result) -> None:
+    fields = rod.to_xarray(t=[0, 1])
+    assert fields["θ"].dims == ("t", "x")
+    np.testing.assert_allclose(fields["θ"].sel(t=0), np.sin(fields["x"]), atol=2e-4)
+    assert rod.plot().axes[0].get_xlabel() == "t" and rod.plot(t=1).axes[0].get_xlabel() == "x"
+    assert repr(rod).startswith("verified: ") and "srcdoc=" in (rod._repr_html_() or "")
+
+
+def test_examples_can_be_explained_and_simulated() -> None:
+    assert "lq-ode" in pinnace.examples()
+    assert "y_adj" in pinnace.explain(pinnace.example("lq-ode"))
+    assert pinnace.simulate("lq-ode").cost == pytest.approx(np.e - 1, rel=2e-3)
+
+
+def test_errors_are_exceptions_with_the_commands_messages(rod: pinnace.Result) -> None:
+    with pytest.raises(pinnace.InputError, match="did you mean `--time-limit`"):
+        pinnace.solve(ROD, time_limt=3)
+    with pytest.raises(pinnace.InputError, match="rat"):
+        pinnace.solve({**ROD, "equations": ["θ_t = rat*θ_xx"]})
+    with pytest.raises(ValueError, match="t = 2 is outside the domain"):
+        rod(t=2, x=0)
+    with pytest.raises(pinnace.InputError, match="give t, x"):
+        rod(t=0)
+
+
+def test_ctrl_c_stops_the_run_and_saves_it(tmp_path: Path) -> None:
+    pressed: list[pinnace.Progress] = []
+
+    def press_once(progress: pinnace.Progress) -> None:
+        if not pressed:
+            pressed.append(progress)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        pinnace.solve("lq-ode", preset="paper", iterations=10**9, output=tmp_path, progress=press_once)
+    assert pinnace.load(tmp_path).status == "interrupted"
