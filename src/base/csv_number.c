@@ -1,19 +1,17 @@
 #include "base/csv_number.h"
 
 #include <math.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/arena.h"
+#include "base/number.h"
 
 enum { MOST_DIGITS = 400, MOST_MARKS = 16, MARK_SPACE = 4, MOST_EXPONENT = 100000 };
 
 // The digits of a number without its marks, and where the marks stood.
 typedef struct {
-    char digits[MOST_DIGITS + 16];
+    char digits[MOST_DIGITS + NUMBER_ROOM];
     int count, mark_count;
     unsigned marks[MOST_MARKS];
     int before[MOST_MARKS + 1]; // digits before each mark, then all of them
@@ -53,8 +51,12 @@ static unsigned read_mark(const char **text) {
 static bool read_digits(const char **text, Digits *number) {
     number->count = number->mark_count = 0;
     for (;;) {
-        while (is_digit(**text) && number->count < MOST_DIGITS)
-            number->digits[number->count++] = *(*text)++;
+        const char *next = *text;
+        int count = number->count;
+        while (is_digit(*next) && count < MOST_DIGITS)
+            number->digits[count++] = *next++;
+        *text = next;
+        number->count = count;
         number->before[number->mark_count] = number->count;
         unsigned mark = number->mark_count < MOST_MARKS ? read_mark(text) : 0;
         if (!mark)
@@ -88,20 +90,6 @@ static bool groups_thousands(const Digits *number, int count) {
     return count == 0 || (number->before[0] >= 1 && number->before[0] <= 3 && number->digits[0] != '0');
 }
 
-// digits * 10^exponent, correctly rounded. With no decimal mark in it, strtod's locale does not matter.
-static double scaled(Digits *number, int exponent) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (number->count <= 15 && abs(exponent) < LENGTH(powers)) { // both operands are exact
-        int64_t whole = 0;
-        for (int i = 0; i < number->count; i++)
-            whole = 10 * whole + (number->digits[i] - '0');
-        return exponent < 0 ? (double)whole / powers[-exponent] : (double)whole * powers[exponent];
-    }
-    snprintf(number->digits + number->count, sizeof number->digits - (size_t)number->count, "e%d", exponent);
-    return strtod(number->digits, NULL);
-}
-
 static CellKind kind_of_words(const char *text) {
     static const char *const missing[] = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"};
     for (int i = 0; i < LENGTH(missing); i++)
@@ -130,9 +118,9 @@ CellNumber cell_number(const char *text) {
     cell.group = groups ? number.marks[0] & ~(unsigned)MARK_SPACE : 0;
     if (last == 0 && cell.decimal && !*rest && groups_thousands(&number, 1)) {
         cell.kind = CELL_AMBIGUOUS;
-        cell.whole = sign * scaled(&number, 0);
+        cell.whole = sign * number_from_digits(number.digits, number.count, 0);
     }
-    cell.value = sign * scaled(&number, exponent);
+    cell.value = sign * number_from_digits(number.digits, number.count, exponent);
     if (isinf(cell.value))
         cell.kind = CELL_TEXT;
     return cell;

@@ -29,7 +29,7 @@ struct CsvRows {
 static size_t space_length(const char *text, size_t length, bool at_end) {
     if (length >= 2 && memcmp(at_end ? text + length - 2 : text, "\u00a0", 2) == 0)
         return 2;
-    return length && strchr(" \t\r\n", text[at_end ? length - 1 : 0]);
+    return length && (unsigned char)text[at_end ? length - 1 : 0] <= ' ';
 }
 
 static void take_cell(void *bytes, size_t length, void *context) {

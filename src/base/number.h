@@ -11,6 +11,9 @@ enum { NUMBER_ROOM = 32 };
 char *number_write(char *to, double value);
 char *number_write_single(char *to, float value);
 
+// digits * 10^exponent, correctly rounded. It overwrites up to NUMBER_ROOM characters after the digits.
+double number_from_digits(char *digits, int count, int exponent);
+
 #ifdef __cplusplus
 }
 #endif

@@ -70,9 +70,13 @@ TEST(three_digits_after_a_mark_follow_the_rest_of_the_table) {
         const char *text;
         double t;
     } cases[] = {
-        {"t,x\n1.234,1\n", 1.234},       {"t;x\n1,234;1\n", 1.234},
-        {"t\tx\n1.234\t0.125\n", 1.234}, {"t\tx\n1,234\t1,5\n", 1.234},
-        {"t;x\n1.234;1.000,5\n", 1234},  {"t,x\n\"1,234\",\"1,000,000\"\n", 1234},
+        {"t,x\n1.234,1\n", 1.234},
+        {"t;x\n1,234;1\n", 1.234},
+        {"t,x\n1.234e-999,1\n", 0},
+        {"t\tx\n1.234\t0.125\n", 1.234},
+        {"t\tx\n1,234\t1,5\n", 1.234},
+        {"t;x\n1.234;1.000,5\n", 1234},
+        {"t,x\n\"1,234\",\"1,000,000\"\n", 1234},
     };
     for (int i = 0; i < LENGTH(cases); i++)
         assert_near(read_table(arena, cases[i].text).values[0], cases[i].t, 0);
