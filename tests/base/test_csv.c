@@ -106,7 +106,7 @@ TEST(what_is_unclear_is_refused_with_its_line) {
         {"t,x\n1 s,2 m\n", "`1 s`"},
         {"t,x\n1,1e999\n", "not a finite number"},
         {"t,x\n1,2\n#REF!,3\n", "`#REF!`"},
-        {"t,x\n1,2\n\x1b[2J,2\n", "` [2J`"},
+        {"t,x\n1,2\nx\x1b[2J,2\n", "`x [2J`"},
         {"t;x\n1.2.3;2\n", "`1.2.3`"},
         {"Log\ntime,x\n1,2\n", "log.csv:2: no column is named `t`; this line has `time`, `x`"},
         {"T,x\n1,2\n", "no column is named `t`"},
