@@ -34,9 +34,9 @@ void result_require_fields(const char *path, const Problem *problem, const Model
 pinnace_result *result_open(Arena *arena, Bundle bundle, const char *model_path, int threads) {
     const Text *summary = bundle_find(&bundle, SUMMARY_FILE), *model = bundle_find(&bundle, MODEL_FILE);
     pinnace_result *result = NEW(arena, pinnace_result, 1);
-    *result = (pinnace_result){.arena = arena, .bundle = bundle, .threads = threads};
-    result->file = model_file_read(arena, pool_create(arena), model_path, model->data, model->length);
-    result->kind = kind_of(model_path, &result->file);
+    ModelFile file = model_file_read(arena, pool_create(arena), model_path, model->data, model->length);
+    *result =
+        (pinnace_result){arena, bundle, .kind = kind_of(model_path, &file), .file = file, .threads = threads};
     result->problem = problem_parse(arena, &result->file.source);
     result_require_fields(model_path, result->problem, &result->file);
     result->summary = json_read(arena, summary->data, summary->length);

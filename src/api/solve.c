@@ -26,7 +26,7 @@ static Trainer start_trainer(Job *job) {
     if (file) {
         const char *state = json_string_value(json_object_get(file->details, "state"));
         bool paper = json_is_true(json_object_get(file->details, "paper"));
-        if (!state)
+        if (!state || !file->history)
             fail(ERROR_INPUT, "the run in %s has no network to train on: resume it with --method grid",
                  job->options.output);
         if (paper != job->run.paper_preset)
@@ -110,9 +110,7 @@ static void judge_by_training(Arena *arena, const Solver *solver, Answer *answer
     for (int f = 1; errors && f < problem_adjoint_field(problem, 0); f++)
         worst = errors[f] > errors[worst] || isnan(errors[f]) ? f : worst;
     double tol = solver->job->run.tol, error = errors ? errors[worst] : NAN;
-    bool cut_short =
-        ran_out_of_time(solver) || (solver->ended == TRAINING_STALLED && !solver->job->run.paper_preset);
-    if (cut_short && !(error <= tol))
+    if ((ran_out_of_time(solver) || solver->ended == TRAINING_STALLED) && !(error <= tol))
         verdict->status = STATUS_INACCURATE;
 
     Text message = {.arena = arena};

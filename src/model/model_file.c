@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernel/pass.h"
 #include "model/stored_formulas.h"
 
 enum { MOST_FIELDS = 1 << 16, MOST_WIDTH = 1 << 14 };
@@ -138,7 +139,7 @@ static Layer restore_layer(const Safetensors *file, const json_t *entry, const M
     for (int s = 0; s < layer.source_count; s++) {
         int source = layer.sources[s] = safetensors_integer(file, json_array_get(sources, s), LAYER_FEATURES,
                                                             network->layer_count - 1, "sources");
-        layer.fan_in += source == LAYER_FEATURES ? network->feature_count : network->layers[source].width;
+        layer.fan_in += network_source_width(network, source);
     }
     safetensors_require(file, layer.width * (layer.fan_in + 1L) <= model->weight_count - layer.offset,
                         "offset");
@@ -156,9 +157,9 @@ static Network restore_network(const Safetensors *file, const json_t *entry, con
         safetensors_require(file, !(feature->uses & ~USES_INPUT), "features");
         PUSH(file->arena, network.features, network.feature_count, feature);
     }
-    for (size_t l = 0; l < json_array_size(layers); l++) {
-        Layer layer = restore_layer(file, json_array_get(layers, l), model, &network);
-        PUSH(file->arena, network.layers, network.layer_count, layer);
+    network.layers = NEW(file->arena, Layer, json_array_size(layers));
+    for (size_t l = 0; l < json_array_size(layers); l++, network.layer_count++) {
+        Layer layer = network.layers[l] = restore_layer(file, json_array_get(layers, l), model, &network);
         network.field_count += layer.is_output ? layer.width : 0;
         safetensors_require(file, network.field_count <= model->field_count - network.first_field, "fields");
     }
