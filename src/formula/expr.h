@@ -132,6 +132,7 @@ bool expr_contains(ExprPool *pool, const Expr *e, const Expr *node);
 // for that node and is not entered; where it returns NULL the node is kept. `replace` may be NULL.
 const Expr *expr_rewrite(ExprPool *pool, const Expr *e,
                          const Expr *(*replace)(void *context, const Expr *node), void *context);
+const Expr *expr_replace(ExprPool *pool, const Expr *e, const Expr *node, const Expr *replacement);
 
 // One value. `leaf` gives the inputs, scalars and fields, and may be NULL if there are none. No EXPR_DIFF.
 // It is safe in threads, and reads only the branch of an `if` that is taken.

@@ -80,6 +80,14 @@ const Expr *scope_find(const Scope *scope, const char *name) {
     return find_prefix(scope, name, strlen(name));
 }
 
+ExprList scope_definitions(Arena *arena, const Scope *scope) {
+    ExprList definitions = {0};
+    for (int i = 0; i < scope->binding_count; i++)
+        if (scope->bindings[i].meaning->args[0])
+            PUSH(arena, definitions.items, definitions.count, scope->bindings[i].meaning);
+    return definitions;
+}
+
 const char *formula_name_fault(Arena *arena, const char *name) {
     Token token = token_read(name, 0);
     const Function *function = function_named(name);

@@ -36,6 +36,9 @@ typedef struct {
 // `div`, `laplace` and `diff` of anything but a bare field give EXPR_DIFF nodes, one for each coordinate.
 Parsed formula_parse(ExprPool *pool, const Scope *scope, const char *text);
 
+// The formulas that have names: definitions and tables.
+ExprList scope_definitions(Arena *arena, const Scope *scope);
+
 // Why `name` cannot be declared (not a name, or reserved), or NULL if it can.
 const char *formula_name_fault(Arena *arena, const char *name);
 

@@ -146,3 +146,14 @@ const Expr *expr_rewrite(ExprPool *pool, const Expr *e,
     Rewriting rewriting = {pool, replace, context};
     return expr_fold(pool, e, (Visitor){replace_node, rebuild_node, &rewriting});
 }
+
+static const Expr *swap_node(void *pair, const Expr *node) {
+    const Expr *const *from_to = pair;
+    if (node == from_to[0])
+        return from_to[1];
+    return from_to[0]->leaves & ~node->leaves ? node : NULL;
+}
+
+const Expr *expr_replace(ExprPool *pool, const Expr *e, const Expr *node, const Expr *replacement) {
+    return expr_rewrite(pool, e, swap_node, (const Expr *[]){node, replacement});
+}
