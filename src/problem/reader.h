@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "problem/capacity.h"
 #include "problem/origin.h"
+#include "problem/samples.h"
 #include "problem/yaml_tree.h"
 
 typedef enum {
@@ -124,23 +125,6 @@ double snap_into(const Input *input, double value, double tolerance);
 
 // Samples (samples.c)
 
-enum { SAMPLE_COUNT = 64 };
-
-// A point inside a place. Unknowns take their guesses, and fields arbitrary positive values.
-typedef struct {
-    const Problem *problem;
-    int index;
-    double inputs[MAX_INPUTS];
-} Sample;
-
-typedef struct {
-    double least, most; // NaN if any value is
-} Span;
-
-// `place` may be NULL for the whole domain.
-void sample_place(Sample *sample, const Problem *problem, const Place *place, int index);
-double sample_value(Sample *sample, const Expr *e);
-Span sampled_span(const Problem *problem, const Expr *e, const Place *place);
 // Refuses a formula whose known parts are not finite inside the place.
 void check_finite(const Reader *reader, Origin origin, const Expr *expanded, const Place *place);
 
