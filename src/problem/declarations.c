@@ -152,10 +152,24 @@ void read_inputs(Reader *reader) {
     read_periodic(reader);
 }
 
+// `none`, an infinity, if the bound is left out or spelt as none.
+static double read_bound(Reader *reader, const Node *node, double none) {
+    static const char *const spellings[] = {"inf", ".inf", "Infinity"};
+    if (!node || strcmp(node->origin.text, "null") == 0)
+        return none;
+    const char *text = node->origin.text;
+    bool is_negative = text[0] == '-';
+    for (int i = 0; is_negative == (none < 0) && i < LENGTH(spellings); i++)
+        if (strcmp(text + is_negative, spellings[i]) == 0 &&
+            !find_name(reader, spellings[i], strlen(spellings[i])))
+            return none;
+    return read_number(reader, node);
+}
+
 static void read_bounds(Reader *reader, const Node *options, double *min, double *max) {
     const Node *low = node_value(options, "min"), *high = node_value(options, "max");
-    *min = low ? read_number(reader, low) : -INFINITY;
-    *max = high ? read_number(reader, high) : INFINITY;
+    *min = read_bound(reader, low, -INFINITY);
+    *max = read_bound(reader, high, INFINITY);
     if (low && *min >= *max)
         problem_fail(reader->problem, low->origin, "`min` (%g) is %s `max` (%g), which leaves no choice; %s",
                      *min, *min > *max ? "above" : "equal to", *max,

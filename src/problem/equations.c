@@ -1,4 +1,6 @@
 // One equation for each state, in the form that the solvers take.
+#include <string.h>
+
 #include "formula/calculus.h"
 #include "problem/reader.h"
 
@@ -93,11 +95,21 @@ static void read_equation(Reader *reader, int state, const Node *node) {
                      problem->field_names[state]);
 }
 
+// On a line of its own, `-y_t = y` is a lone formula, though the dash may have been meant as a list mark.
+static void warn_of_tight_dash(const Reader *reader, const Node *node) {
+    const char *line = origin_line(reader->arena, &reader->problem->source, node->origin);
+    if (node->plain && line[strspn(line, " ")] == '-')
+        problem_warn(
+            reader->problem, node->origin,
+            "this `-` is read as a minus sign. A list mark needs a space after it; write `- -` for both");
+}
+
 void read_equations(Reader *reader) {
     Problem *problem = reader->problem;
     const Node *list = as_list(reader, node_value(reader->root, "equations"), "- y_t = y_xx + u");
     for (int i = 0; i < list->count; i++)
         check_one_relation(reader, list->items[i]);
+    warn_of_tight_dash(reader, node_value(reader->root, "equations"));
     if (list->count != problem->state_count)
         problem_fail(problem,
                      list->count > problem->state_count ? list->items[problem->state_count]->origin

@@ -48,6 +48,9 @@ static void read_outline(Reader *reader) {
                                        "parameters", "feedback",  "solver"};
     const Node *root = reader->root =
         as_map(reader, yaml_tree_read(reader->arena, reader->problem), "states: [y]");
+    if (node_value(root, "maximize"))
+        problem_fail(reader->problem, node_value(root, "maximize")->origin,
+                     "there is no `maximize`; write `minimize`, and change the sign of each formula");
     check_keys(reader, root, "key", keys, LENGTH(keys));
     require_value(reader, root, "domain", "{t: [0, 1], x: [0, 1]}");
     require_value(reader, root, "states", "[y]");

@@ -24,7 +24,10 @@ static _Noreturn void refuse_shape(const Reader *reader, const Node *node, const
     static const char *const shapes[] = {"a single value", "a list", "a mapping"};
     const char *colon = strchr(node->origin.text, ':');
     problem_fail(reader->problem, node->origin, "expected %s here, not %s; write it like `%s`%s", wanted,
-                 shapes[node->kind], example, colon ? ", with a space after each colon" : "");
+                 shapes[node->kind], example,
+                 colon                     ? ", with a space after each colon"
+                 : node->kind == NODE_LIST ? ", with no list marks"
+                                           : "");
 }
 
 const Node *as_map(const Reader *reader, const Node *node, const char *example) {

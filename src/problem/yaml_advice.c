@@ -37,8 +37,13 @@ static Advice advise(Arena *arena, const char *line, const char *at) {
                         quoted_title(arena, line + 6)};
     if (memchr(line, '\t', (size_t)(content - line)))
         return (Advice){"YAML indents with spaces, never tabs", text_format(arena, "  %s", content)};
+    if (at == content && *at == '*' && !strpbrk(at, ":=<>"))
+        return (Advice){"a formula that goes on over a line break is indented further",
+                        edited(arena, line, at, 0, "    ")};
     if (at == content && strncmp(at, "* ", 2) == 0)
-        return (Advice){"a list item starts with `- `, not `*`", edited(arena, line, at, 1, "-")};
+        return strchr(at, ':')
+                   ? (Advice){"an entry takes no bullet", edited(arena, line, at, 2, "")}
+                   : (Advice){"a list item starts with `- `, not `*`", edited(arena, line, at, 1, "-")};
     if (*at == '*')
         return (Advice){"a formula cannot start with `*`", edited(arena, line, at, strspn(at, "* "), "")};
     if (at > content && strncmp(at, "- ", 2) == 0)
@@ -61,17 +66,22 @@ void yaml_refuse(Arena *arena, const Problem *problem, Origin origin, const char
         const char *previous = origin_line(arena, source, above), *colon = cramped_colon(previous);
         if (colon) {
             advice = advise(arena, previous, colon);
-            origin = above;
+            origin = origin_at(source, origin_pointer(source, above) + (colon - previous));
         }
     }
     if (strncmp(line, "```", 3) == 0)
         problem_fail(problem, origin,
                      "this fence belongs to Markdown, not to the problem; remove it and its partner");
+    if (!advice.cause && offset && strchr("]|", line[strnlen(line, offset - 1)]) &&
+        line[strnlen(line, offset - 1)])
+        problem_fail(
+            problem, origin,
+            "YAML has its own use for `[` and `|`; in a formula, group with `( )` and write `abs( )`");
     if (advice.cause)
         problem_fail(problem, origin, "%s. Write `%.400s`", advice.cause, advice.line);
-    problem_fail(
-        problem, origin,
-        "this is not valid YAML: %s. Check the brackets, and that entries of one section are indented "
-        "alike, one `key: value` or `- item` to a line",
-        complaint);
+    problem_fail(problem, origin,
+                 "this is not valid YAML: %s. Here and just above, check the colons and brackets, and that "
+                 "entries of one section are indented "
+                 "alike, one `key: value` or `- item` to a line",
+                 complaint);
 }

@@ -129,7 +129,9 @@ static void check_entry(const Builder *builder, const Node *map, int entry) {
                      "`%.80s` has no value: YAML ends an entry at a comma. Write decimals with a point "
                      "(%.80s.%.80s), and thousands with no mark",
                      key.text, map->items[entry - 1]->origin.text, key.text);
-    problem_fail(problem, key, "`%.80s` has no value; every key needs one. Write `%.80s: ...` or remove it",
+    problem_fail(problem, key,
+                 "`%.80s` has no value; every key needs one. Write `%.80s: ...`, indent the lines that "
+                 "belong to it, or remove it",
                  key.text, key.text);
 }
 

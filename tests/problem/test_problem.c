@@ -2,6 +2,8 @@
 
 #include <glob.h>
 
+#include "formula/calculus.h"
+
 static double input_at(void *point, const Expr *leaf) {
     return leaf->kind == EXPR_INPUT ? ((const double *)point)[leaf->index] : 1; // fields are 1
 }
@@ -25,13 +27,34 @@ TEST(every_example_parses_cleanly_and_again_without_its_folder) {
     globfree(&found);
 }
 
+// The equation, the adjoint's equation and stationarity, worked out by hand.
+TEST(the_closed_forms_of_the_examples_are_optimal) {
+    static const char *const cases[][4] = {
+        {"heat-reach", "y_t - y_xx - u", "y_adj_t + y_adj_xx", "2*u + y_adj"},
+        {"lq-ode", "y_t - y/2 - u", "y_adj_t + y_adj/2 + 2*y", "u + y_adj"},
+        {"poisson", "laplace(T) + f", "laplace(T_adj) + T - sin(pi*x)*sin(pi*y)/(2*pi^2)", "alpha*f + T_adj"},
+    };
+    for (int i = 0; i < LENGTH(cases); i++) {
+        const Problem *problem = accepted(
+            arena,
+            problem_source_read(arena, text_format(arena, SOURCE_DIR "/examples/%s.yaml", cases[i][0])));
+        for (int k = 1; k < LENGTH(cases[i]); k++) {
+            const Expr *residual = formula_parse(problem->pool, &problem->scope, cases[i][k]).left;
+            assert_near(
+                value_at(expr_substitute_fields(problem->pool, residual, problem->exact, NULL), 0.8, 0.3), 0,
+                1e-14);
+        }
+    }
+}
+
 TEST(declarations_keep_their_order_and_options) {
-    const Problem *problem =
-        parsed(arena, "title: 010\nconstants: {L: 2, on: L/4, T_ext: 1}\n"
-                      "parameters: {a: [1, L]}\ndomain: {x: [0, L], t: [0, 1]}\nstates: y\n"
-                      "controls: {u: {of: t, min: -on, guess: a*t, levels: [0, on]}, w: {of: []}}\n"
-                      "equations: y_t = a*y_xx + u + w\nperiodic: x\nconditions: {t = 0: y = 0}\n"
-                      "minimize: {domain: u^2}\nexact: {y_adj: x}\nsolver: {tol: 1e-5}\n");
+    const Problem *problem = parsed(
+        arena,
+        "title: 010\nconstants: {L: 2, on: L/4, T_ext: 1}\n"
+        "parameters: {a: [1, L]}\ndomain: {x: [0, L], t: [0, 1]}\nstates: y\n"
+        "controls: {u: {of: t, min: -on, guess: a*t, levels: [0, on]}, w: {of: [], min: -.inf, max: null}}\n"
+        "equations: y_t = a*y_xx + u + w\nperiodic: x\nconditions: {t = 0: y = 0}\n"
+        "minimize: {domain: u^2}\nexact: {y_adj: x}\nsolver: {tol: 1e-5}\n");
     assert_string_equal(problem->title, "010");
     assert_true(problem->time == 1 && problem->radius == -1 && problem->input_count == 3 &&
                 problem->field_count == 4);
@@ -39,6 +62,7 @@ TEST(declarations_keep_their_order_and_options) {
     const Control *u = &problem->controls[0];
     assert_true(u->of == 2 && u->min == -0.5 && u->max == INFINITY && u->levels[1] == 0.5 && u->guess);
     assert_true(problem->coordinates_of[2] == 0 && problem->coordinates_of[3] == 3);
+    assert_true(problem->controls[1].min == -INFINITY && problem->controls[1].max == INFINITY);
     assert_string_equal(problem->field_names[3], "y_adj");
     assert_true(problem->exact[3] && !problem->exact[0]);
     assert_string_equal(problem->settings[0].value, "1e-5");
@@ -194,6 +218,8 @@ TEST(likely_slips_get_warnings) {
         {ROD COLD "equations: [T_t = if(x < 0.5, 1, 9)*T_xx]\n", "write `div(k*grad(T))`"},
         {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", NULL},
         {HEAT COLD "  x = 0: T_x = T^4\n", NULL},
+        {ROD COLD "equations:\n  -T_t = -T_xx\n", "read as a minus sign"},
+        {ROD COLD "equations: -T_t = -T_xx\n", NULL},
         {ROD COLD "controls: {u: {levels: [0, 1,500]}}\nequations: [T_t = T_xx + u]\n",
          "`1,500` is read as two numbers"},
         {ROD COLD "controls: {u: {levels: [0,1,500]}}\nequations: [T_t = (1 - 20*T)*T_xx + u]\n", NULL},
@@ -231,6 +257,7 @@ TEST(sensors_form_a_lattice) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_example_parses_cleanly_and_again_without_its_folder),
+        cmocka_unit_test(the_closed_forms_of_the_examples_are_optimal),
         cmocka_unit_test(declarations_keep_their_order_and_options),
         cmocka_unit_test(an_override_flows_into_later_constants),
         cmocka_unit_test(files_as_editors_save_them_mean_the_same),

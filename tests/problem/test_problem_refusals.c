@@ -31,6 +31,10 @@ TEST(yaml_slips_show_the_corrected_line) {
         CASE(HEAT "conditions:\n  t = 0: T = max(0, x), T <= 1\n", "Write `[T = max(0, x), T <= 1]`"),
         CASE(ROD "equations: |\n  T_t = 1\n  T_x = 2\n", "Write `[T_t = 1, T_x = 2]`"),
         CASE(HEAT "conditions: {t = 0: T = 0, T <= 1}\n", "several relations in brackets"),
+        CASE(ROD "equations:\n  - T_t = T_xx\n  * 2\n", "Write `      * 2`"),
+        CASE(HEAT "minimize:\n  * domain: T\n", "Write `  domain: T`"),
+        CASE(HEAT "minimize:\n  domain: [T - 1]^2\n", "group with `( )`"),
+        CASE(HEAT "minimize:\n  domain: |T - 1|\n", "write `abs( )`"),
         CASE(HEAT "constants: {k: 28,6}\n", "(28.6)"),
         CASE(HEAT "controls: {u: {min:0}}\n", "Write `min: 0`"),
         CASE(HEAT "controls:\n  u:\n", "`u` has no value"),
@@ -47,6 +51,7 @@ TEST(keys_and_names_are_checked) {
     ASSERT_REFUSED(
         CASE(HEAT "minimise: {domain: T}\n", "did you mean `minimize`?"),
         CASE(HEAT "controls: {u: {maximum: 1}}\n", "unknown key `maximum`"),
+        CASE(HEAT "maximize: {domain: T}\n", "change the sign"),
         CASE(HEAT "states: [v]\n", "already given on line 2"), CASE(ROD, "`equations` is missing"),
         CASE(HEAT "constants: {T: 1}\n", "`T` is declared twice"),
         CASE(HEAT "constants: {a: 1, a: 2}\n", "`a` is declared twice"),
