@@ -174,7 +174,8 @@ static Piece piece_create(const Grid *grid, const Term *term) {
         }
         volume += piece.weights[point];
     }
-    if (term_is_constraint(term))
+    bool is_point_cost = term->kind == TERM_COST && place_is_point(grid->form->problem, &term->place);
+    if (term_is_constraint(term) || is_point_cost)
         vector_scale(points.total, 1 / volume, piece.weights);
     piece.stencils = NEW(grid->arena, Sparse, term->jet_count);
     for (int jet = 0; jet < term->jet_count; jet++)

@@ -29,6 +29,10 @@ bool is_face(const Problem *problem, int coordinate, int side) {
     return coordinate != problem->time && !input->periodic && !is_axis;
 }
 
+bool place_is_point(const Problem *problem, const Place *place) {
+    return place->fixed == (1U << problem->coordinate_count) - 1;
+}
+
 bool place_equal(const Place *a, const Place *b) {
     for (int c = 0; c < MAX_COORDINATES; c++)
         if ((a->fixed >> c & 1) && a->at[c] != b->at[c])

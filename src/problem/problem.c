@@ -123,8 +123,8 @@ const Expr *problem_volume_weight(const Problem *problem) {
 }
 
 const Expr *problem_cost_weight(const Problem *problem, const Place *place) {
-    bool is_point = place->fixed == (1U << problem->coordinate_count) - 1;
     bool is_axis =
         problem->radius >= 0 && (place->fixed >> problem->radius & 1) && place->at[problem->radius] == 0;
-    return is_point || is_axis ? expr_number(problem->pool, 1) : problem_volume_weight(problem);
+    return place_is_point(problem, place) || is_axis ? expr_number(problem->pool, 1)
+                                                     : problem_volume_weight(problem);
 }
