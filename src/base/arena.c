@@ -88,7 +88,7 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail(ERROR_MACHINE, "out of memory: %zu items of %zu bytes were needed", count, size);
-    if (bytes >= CHUNK_BYTES / 4)
+    if (bytes > CHUNK_BYTES / 4)
         return add_block(arena, bytes);
     size_t skip = padding(arena->cursor, bytes >= CACHE_LINE ? CACHE_LINE : SMALL_ALIGNMENT);
     if (skip + bytes >= arena->room) {
