@@ -14,9 +14,23 @@ typedef struct {
     Balance *balances; // [state]
 } Builder;
 
+double *form_middle(Arena *arena, const Form *form) {
+    double *middle = NEW(arena, double, form->problem->input_count);
+    for (int i = 0; i < form->problem->input_count; i++)
+        middle[i] = (form->problem->inputs[i].low + form->problem->inputs[i].high) / 2;
+    return middle;
+}
+
+double *form_guesses(Arena *arena, const Form *form) {
+    double *guesses = NEW(arena, double, form->problem->unknown_count);
+    for (int i = 0; i < form->problem->unknown_count; i++)
+        guesses[i] = form->problem->unknowns[i].guess;
+    return guesses;
+}
+
 bool form_has_pole(const Form *form, int axis) {
     const Problem *problem = form->problem;
-    return problem->radial_power > 0 && form->coordinates[axis] == problem->radius &&
+    return problem->radius >= 0 && form->coordinates[axis] == problem->radius &&
            problem->inputs[problem->radius].low == 0;
 }
 

@@ -71,6 +71,10 @@ typedef struct {
 
 const Form *form_create(Arena *arena, const Problem *problem);
 
+// [input]: the middle of its range. [unknown]: its guess.
+double *form_middle(Arena *arena, const Form *form);
+double *form_guesses(Arena *arena, const Form *form);
+
 // The radius starts at zero along this axis, so that it has no face there.
 bool form_has_pole(const Form *form, int axis);
 bool form_uses_input(const Form *form, const Expr *formula, int input);

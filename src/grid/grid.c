@@ -326,7 +326,7 @@ void grid_sum_controls(const Grid *grid, const double *gradient, double *control
                    controls + (size_t)(grid->row_count - 1) * grid->varying_count);
 }
 
-void grid_control_volumes(const Grid *grid, const double *factors, double *controls) {
+void grid_control_volumes(const Grid *grid, const double *sizes, double *controls) {
     const Axis *time = &grid->axes[TIME_AXIS];
     double horizon = time->edges[time->element_count] - time->edges[0];
     for (int field = grid->form->problem->state_count; field < form_field_count(grid->form); field++) {
@@ -337,9 +337,16 @@ void grid_control_volumes(const Grid *grid, const double *factors, double *contr
                 controls + ((ptrdiff_t)(row - 1) * grid->varying_count + layout->columns.first - grid->size);
             vector_copy(layout->columns.count, grid->volumes + layout->columns.first, to);
             vector_scale(layout->columns.count,
-                         factors[field] * (varying ? grid->durations[row] / horizon : 1), to);
+                         (varying ? grid->durations[row] / horizon : 1) / (sizes[field] * sizes[field]), to);
         }
     }
+}
+
+void grid_fill_field(const Grid *grid, int field, double level, double *values) {
+    Span columns = grid->layouts[field].columns;
+    for (double *row = values; row < values + grid_value_count(grid); row += grid->width)
+        for (int i = columns.first; i < columns.first + columns.count; i++)
+            row[i] = level;
 }
 
 void grid_fill_slopes(const Grid *grid, double *values) {

@@ -84,8 +84,11 @@ void grid_set_controls(const Grid *grid, const double *controls, double *values)
 void grid_get_controls(const Grid *grid, const double *values, double *controls);
 // The transpose of grid_set_controls.
 void grid_sum_controls(const Grid *grid, const double *gradient, double *controls);
-// For each control value, the share of its field's domain that it stands for, times factors[its field].
-void grid_control_volumes(const Grid *grid, const double *factors, double *controls);
+// For each control value, the share of its field's domain that it stands for, over the square of sizes[its
+// field].
+void grid_control_volumes(const Grid *grid, const double *sizes, double *controls);
 
+// Gives a state or a control one value everywhere.
+void grid_fill_field(const Grid *grid, int field, double level, double *values);
 // Sets each slope to the derivative of its state's polynomial.
 void grid_fill_slopes(const Grid *grid, double *values);

@@ -1,0 +1,176 @@
+#include "grid/constraints.h"
+
+#include <math.h>
+
+#include "grid/vector.h"
+
+#define EACH_SET(set, constraints)                                                                           \
+    for (const ConstraintSet *set = (constraints)->sets;                                                     \
+         (set) != (constraints)->sets + (constraints)->set_count; (set)++)
+
+static bool has_slack(const ConstraintSet *set) {
+    return set->piece->term->kind != TERM_TARGET;
+}
+
+static void start_set(Constraints *constraints, const ConstraintSet *set, double margin, double mu) {
+    const Piece *piece = set->piece;
+    for (size_t i = 0, at = set->first; i < set->count; i++, at++) {
+        int row = piece->first_row + (int)(i / piece->point_count);
+        constraints->weights[at] =
+            piece_duration(constraints->grid, piece, row) * piece->weights[i % piece->point_count];
+        if (has_slack(set)) {
+            constraints->slacks[at] = fmax(fabs(constraints->values[at]), margin * set->scale);
+            constraints->duals[at] = mu / constraints->slacks[at];
+        }
+    }
+    constraints->inequality_weight += has_slack(set);
+}
+
+Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales *scales,
+                                const double *values, double margin, double softness) {
+    Constraints *constraints = NEW(arena, Constraints, 1);
+    constraints->grid = grid;
+    for (const Piece *piece = grid->pieces; piece < grid->pieces + grid->form->term_count; piece++) {
+        if (!term_is_constraint(piece->term))
+            continue;
+        double scale = constraint_scale(grid, piece, values, scales->swings);
+        PUSH(arena, constraints->sets, constraints->set_count,
+             (ConstraintSet){piece, constraints->count, piece_size(piece), scale,
+                             (piece->term->kind == TERM_BOUND ? 1e-14 : softness) * scale * scale /
+                                 scales->cost,
+                             NEW(arena, double, piece->term->jet_count *piece_size(piece))});
+        constraints->count += piece_size(piece);
+    }
+    double **arrays[] = {&constraints->weights,    &constraints->values, &constraints->slacks,
+                         &constraints->duals,      &constraints->aims,   &constraints->slack_steps,
+                         &constraints->dual_steps, &constraints->work};
+    for (int i = 0; i < LENGTH(arrays); i++)
+        *arrays[i] = NEW(arena, double, constraints->count);
+    constraints_evaluate(constraints, values);
+    EACH_SET(set, constraints)
+    start_set(constraints, set, margin, margin * margin * scales->cost);
+    return constraints;
+}
+
+void constraints_evaluate(Constraints *constraints, const double *values) {
+    const Grid *grid = constraints->grid;
+    EACH_SET(set, constraints)
+    for (int step = 0; step < grid->step_count; step++) {
+        size_t total = piece_run(grid, set->piece, set->piece->term->gradient, values, step);
+        if (total == 0)
+            continue;
+        size_t offset = piece_offset(set->piece, piece_rows(grid, set->piece, step).first);
+        vector_copy(total, grid->results, constraints->values + set->first + offset);
+        for (int jet = 0; jet < set->piece->term->jet_count; jet++)
+            vector_copy(total, grid->results + (jet + 1) * total, set->partials + jet * set->count + offset);
+    }
+}
+
+double constraint_stiffness(const Constraints *constraints, const ConstraintSet *set, size_t index) {
+    return 1 /
+           (set->softness + (has_slack(set) ? constraints->slacks[index] / constraints->duals[index] : 0));
+}
+
+// dν, given dg.
+static double dual_step(const Constraints *constraints, const ConstraintSet *set, size_t index,
+                        double change) {
+    double room = has_slack(set) ? constraints->aims[index] / constraints->duals[index] : 0;
+    return constraint_stiffness(constraints, set, index) * (constraints->values[index] + room + change);
+}
+
+// work = ∇g × values, or values += ∇gᵀ × work.
+static void apply_partials(Constraints *constraints, const ConstraintSet *set, bool transposed,
+                           const double *values) {
+    const Grid *grid = constraints->grid;
+    for (int step = 0; step < grid->step_count; step++) {
+        Span rows = piece_rows(grid, set->piece, step);
+        Window window = grid_window(grid, values, step);
+        size_t total = (size_t)rows.count * set->piece->point_count;
+        for (int jet = 0; total && jet < set->piece->term->jet_count; jet++) {
+            size_t offset = piece_offset(set->piece, rows.first);
+            double *work = constraints->work + set->first + offset;
+            if (transposed)
+                vector_copy(total, work, grid->jets);
+            else
+                piece_read_jet(grid, set->piece, jet, &window, grid->jets);
+            vector_multiply(total, set->partials + jet * set->count + offset, grid->jets);
+            if (transposed)
+                piece_add_jet(grid, set->piece, jet, grid->jets, &window);
+            else
+                vector_add(total, 1, grid->jets, work);
+        }
+    }
+}
+
+void constraints_add_pull(Constraints *constraints, bool stepped, double *gradient) {
+    EACH_SET(set, constraints) {
+        for (size_t i = set->first; i < set->first + set->count; i++)
+            constraints->work[i] =
+                constraints->weights[i] *
+                (constraints->duals[i] + (stepped ? dual_step(constraints, set, i, 0) : 0));
+        apply_partials(constraints, set, true, gradient);
+    }
+}
+
+double constraints_follow(Constraints *constraints, const double *change) {
+    double shrinking = 0; // the fastest, as a share of itself
+    vector_zero(constraints->count, constraints->work);
+    EACH_SET(set, constraints) {
+        apply_partials(constraints, set, false, change);
+        for (size_t i = set->first; i < set->first + set->count; i++) {
+            double step = constraints->dual_steps[i] = dual_step(constraints, set, i, constraints->work[i]);
+            if (!has_slack(set))
+                continue;
+            double slack = constraints->slacks[i], dual = constraints->duals[i];
+            constraints->slack_steps[i] = (constraints->aims[i] - slack * (dual + step)) / dual;
+            shrinking = fmax(shrinking, fmax(-step / dual, -constraints->slack_steps[i] / slack));
+        }
+    }
+    return 1 / shrinking;
+}
+
+double constraints_gap(const Constraints *constraints, double length) {
+    double sum = 0;
+    for (size_t i = 0; i < constraints->count; i++)
+        sum += constraints->weights[i] * (constraints->slacks[i] + length * constraints->slack_steps[i]) *
+               (constraints->duals[i] + length * constraints->dual_steps[i]);
+    return sum / fmax(constraints->inequality_weight, 1);
+}
+
+void constraints_aim(Constraints *constraints, double mu, bool corrected) {
+    for (size_t i = 0; i < constraints->count; i++)
+        constraints->aims[i] =
+            mu - (corrected ? constraints->slack_steps[i] * constraints->dual_steps[i] : 0);
+}
+
+double constraints_merit(const Constraints *constraints, double mu, double length) {
+    double merit = 0;
+    EACH_SET(set, constraints)
+    for (size_t i = set->first; i < set->first + set->count; i++) {
+        double slack = constraints->slacks[i] + length * constraints->slack_steps[i],
+               step = constraints->dual_steps[i];
+        double penalty = 2 * fmax(fabs(constraints->duals[i]), fabs(constraints->duals[i] + step));
+        merit += constraints->weights[i] *
+                 (penalty * fabs(constraints->values[i] + slack - length * set->softness * step) -
+                  (has_slack(set) ? mu * log(slack) : 0));
+    }
+    return merit;
+}
+
+void constraints_move(Constraints *constraints, double length) {
+    vector_add(constraints->count, length, constraints->slack_steps, constraints->slacks);
+    vector_add(constraints->count, length, constraints->dual_steps, constraints->duals);
+}
+
+Breach constraints_breach(const Constraints *constraints) {
+    Breach worst = {0};
+    EACH_SET(set, constraints) {
+        double sum = 0;
+        for (size_t i = set->first; i < set->first + set->count; i++)
+            if (constraints->values[i] > 0 || !has_slack(set))
+                sum += constraints->weights[i] * constraints->values[i] * constraints->values[i];
+        if (sqrt(sum) / set->scale > worst.size)
+            worst = (Breach){set->piece->term, sqrt(sum) / set->scale, set->scale};
+    }
+    return worst;
+}

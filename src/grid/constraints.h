@@ -1,0 +1,57 @@
+// Limits, bounds and targets at all their points, as a primal-dual interior-point method sees them.
+//
+// Each is  g + slack = 0  with a dual ν; a target has no slack, and for the others  slack × ν = μ.  Newton's
+// equations are regularized to  g + slack + dg + d slack = softness × dν,  which keeps them solvable when
+// constraints repeat or conflict, and moves no solution.
+#pragma once
+
+#include "grid/scales.h"
+
+typedef struct {
+    const Piece *piece;
+    size_t first, count; // in the arrays below
+    double scale, softness;
+    double *partials; // [jet][count]
+} ConstraintSet;
+
+typedef struct {
+    const Grid *grid;
+    int set_count;
+    ConstraintSet *sets;
+    size_t count;
+    double inequality_weight;
+    double *weights, *values, *slacks, *duals;
+    double *aims; // what slack × ν should become
+    double *slack_steps, *dual_steps, *work;
+} Constraints;
+
+// Starts each inequality at least `margin` scales inside. A softness of 1 lets a constraint give way by its
+// scale for the scale of the cost.
+Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales *scales,
+                                const double *values, double margin, double softness);
+void constraints_evaluate(Constraints *constraints, const double *values);
+
+// dν per unit of dg.
+double constraint_stiffness(const Constraints *constraints, const ConstraintSet *set, size_t index);
+
+// Adds Σ weight × ν × ∇g to a gradient: with the present duals, or with those after a step that leaves g
+// alone.
+void constraints_add_pull(Constraints *constraints, bool stepped, double *gradient);
+// Sets the steps of the slacks and duals from that of the values, and returns the length at which one reaches
+// zero.
+double constraints_follow(Constraints *constraints, const double *change);
+// The mean of slack × ν after so much of the step.
+double constraints_gap(const Constraints *constraints, double length);
+// Aims at μ, less the product of the present steps if `corrected` (Mehrotra).
+void constraints_aim(Constraints *constraints, double mu, bool corrected);
+// The barrier and the penalty on g + slack after so much of the step, with g as last evaluated.
+double constraints_merit(const Constraints *constraints, double mu, double length);
+void constraints_move(Constraints *constraints, double length);
+
+// The constraint that is broken most, and its RMS violation over its scale.
+typedef struct {
+    const Term *term;
+    double size, scale;
+} Breach;
+
+Breach constraints_breach(const Constraints *constraints);

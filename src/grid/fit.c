@@ -1,0 +1,183 @@
+#include "grid/fit.h"
+
+#include <lapacke.h>
+#include <math.h>
+
+#include "grid/march.h"
+#include "grid/vector.h"
+
+enum { MOST_STEPS = 200 };
+static const double DIFFERENCE = 1e-5, SETTLED = 1e-7, LONGEST_STEP = 1, MOST_DAMPING = 1e12;
+static const double BLIND = 1e-5; // a direction this much weaker than the strongest is not seen in the data
+
+// An unknown that must keep its sign moves by factors; any other, in units of its present size.
+typedef struct {
+    Study *study;
+    const Problem *problem;
+    size_t count, rows;
+    Sparse readings;
+    double *weights, *values, *centre;
+    double *misses, *trial_misses, *slopes; // [row], [row], [unknown][row]
+    double *directions, *strengths, *move;  // the eigenvectors and eigenvalues of slopes × slopesᵀ
+} Fit;
+
+static bool moves_by_factors(const Unknown *unknown, double value) {
+    return (unknown->min >= 0 && value > 0) || (unknown->max <= 0 && value < 0);
+}
+
+static double unit_of(const Fit *fit, size_t i) {
+    const Unknown *unknown = &fit->problem->unknowns[i];
+    double size = fmax(fabs(fit->centre[i]), fabs(unknown->guess));
+    return moves_by_factors(unknown, fit->centre[i]) ? fit->centre[i] : size > 0 ? size : 1;
+}
+
+// The sum of the squared misses after the move.
+static double try_move(Fit *fit, bool bounded, double *misses) {
+    const Solution *fine = &fit->study->solutions[FINE];
+    for (size_t i = 0; i < fit->count; i++) {
+        const Unknown *unknown = &fit->problem->unknowns[i];
+        double value = fit->centre[i] +
+                       unit_of(fit, i) *
+                           (moves_by_factors(unknown, fit->centre[i]) ? expm1(fit->move[i]) : fit->move[i]);
+        fit->study->unknowns[i] = bounded ? fmin(fmax(value, unknown->min), unknown->max) : value;
+    }
+    jacobian_forget(fine->stepper->jacobian);
+    vector_copy(grid_value_count(fine->grid), fine->values, fit->values);
+    if (!march(fine->stepper, fit->values, true))
+        return INFINITY;
+    for (size_t row = 0; row < fit->rows; row++)
+        misses[row] = -fit->problem->measurements[row].value;
+    sparse_apply(&fit->readings, fit->values, 1, misses);
+    vector_multiply(fit->rows, fit->weights, misses);
+    return vector_dot(fit->rows, misses, misses);
+}
+
+// An unknown that presses on a bound is held there.
+static void find_slopes(Fit *fit) {
+    for (size_t i = 0; i < fit->count; i++) {
+        const Unknown *unknown = &fit->problem->unknowns[i];
+        double *slopes = fit->slopes + i * fit->rows;
+        vector_zero(fit->count, fit->move);
+        fit->move[i] = DIFFERENCE;
+        try_move(fit, false, slopes);
+        fit->move[i] = -DIFFERENCE;
+        try_move(fit, false, fit->trial_misses);
+        vector_add(fit->rows, -1, fit->trial_misses, slopes);
+        double rise = vector_dot(fit->rows, slopes, fit->misses) * unit_of(fit, i);
+        vector_scale(fit->rows,
+                     fit->centre[i] == (rise > 0 ? unknown->min : unknown->max) ? 0 : 0.5 / DIFFERENCE,
+                     slopes);
+    }
+    for (size_t i = 0; i < fit->count * fit->count; i++)
+        fit->directions[i] = vector_dot(fit->rows, fit->slopes + i / fit->count * fit->rows,
+                                        fit->slopes + i % fit->count * fit->rows);
+    LAPACKE_dsyev(LAPACK_COL_MAJOR, 'V', 'L', (int)fit->count, fit->directions, (int)fit->count,
+                  fit->strengths);
+}
+
+static bool is_seen(const Fit *fit, size_t direction) {
+    return fit->strengths[direction] > BLIND * BLIND * fit->strengths[fit->count - 1];
+}
+
+// Returns the move's length.
+static double choose_move(Fit *fit, double damping) {
+    vector_zero(fit->count, fit->move);
+    for (size_t k = 0; k < fit->count; k++) {
+        const double *direction = fit->directions + k * fit->count;
+        double pull = 0;
+        for (size_t i = 0; i < fit->count; i++)
+            pull -= direction[i] * vector_dot(fit->rows, fit->slopes + i * fit->rows, fit->misses);
+        if (is_seen(fit, k))
+            vector_add(fit->count, pull / (fit->strengths[k] + damping * fit->strengths[fit->count - 1]),
+                       direction, fit->move);
+    }
+    return sqrt(vector_dot(fit->count, fit->move, fit->move));
+}
+
+// Each state's misses count in units of the spread of its measurements.
+static void weigh(Fit *fit) {
+    const Measurement *measurements = fit->problem->measurements;
+    for (int state = 0; state < fit->problem->state_count; state++) {
+        double low = INFINITY, high = -INFINITY;
+        for (size_t row = 0; row < fit->rows; row++)
+            if (measurements[row].state == state) {
+                low = fmin(low, measurements[row].value);
+                high = fmax(high, measurements[row].value);
+            }
+        for (size_t row = 0; row < fit->rows; row++)
+            if (measurements[row].state == state)
+                fit->weights[row] = 1 / (high > low ? high - low : fit->study->sizes[state]);
+    }
+}
+
+static Fit fit_create(Arena *arena, Study *study) {
+    const Problem *problem = study->form->problem;
+    const Grid *grid = study->solutions[FINE].grid;
+    size_t count = problem->unknown_count, rows = problem->measurement_count;
+    Fit fit = {study,
+               problem,
+               count,
+               rows,
+               sparse_create(arena, (int)rows, (int)grid_value_count(grid), rows * grid_reading_size(grid)),
+               NEW(arena, double, rows),
+               NEW(arena, double, grid_value_count(grid)),
+               COPY(arena, double, study->unknowns, count),
+               NEW(arena, double, rows),
+               NEW(arena, double, rows),
+               NEW(arena, double, count *rows),
+               NEW(arena, double, count *count),
+               NEW(arena, double, count),
+               NEW(arena, double, count)};
+    for (size_t row = 0; row < rows; row++)
+        grid_add_reading(grid, problem->measurements[row].state, problem->measurements[row].at, false,
+                         &fit.readings);
+    weigh(&fit);
+    return fit;
+}
+
+// Raises the damping until a move lowers the sum. False if no move of any size is left.
+static bool step_down(Fit *fit, double *sum, double *damping) {
+    while (*damping < MOST_DAMPING) {
+        double length = choose_move(fit, *damping);
+        if (!(length > SETTLED))
+            return false;
+        double trial = length > LONGEST_STEP ? INFINITY : try_move(fit, true, fit->trial_misses);
+        if (trial < *sum) {
+            *sum = trial;
+            *damping /= 30;
+            vector_copy(fit->count, fit->study->unknowns, fit->centre);
+            vector_copy(fit->rows, fit->trial_misses, fit->misses);
+            return true;
+        }
+        *damping = fmax(4 * *damping, BLIND * BLIND);
+    }
+    return false;
+}
+
+double *fit_unknowns(Arena *arena, Study *study) {
+    double *std_errors = NEW(arena, double, study->form->problem->unknown_count);
+    Arena *scratch = arena_create(arena);
+    Fit fit = fit_create(scratch, study);
+    Goal goal = {.watcher = study->watcher};
+    double sum = try_move(&fit, true, fit.misses), damping = 0;
+    find_slopes(&fit);
+    for (int step = 0; step < MOST_STEPS && !run_must_stop(study->run) && step_down(&fit, &sum, &damping);
+         step++) {
+        find_slopes(&fit);
+        if (!goal_report(&goal, sum / (double)fit.rows, NAN))
+            break;
+    }
+    vector_copy(fit.count, fit.centre, study->unknowns);
+    double variance = fit.rows > fit.count ? sum / (double)(fit.rows - fit.count) : NAN;
+    for (size_t i = 0; i < fit.count; i++) {
+        for (size_t k = 0; k < fit.count; k++) {
+            double share = pow(fit.directions[k * fit.count + i], 2);
+            std_errors[i] += is_seen(&fit, k) ? variance * share / fit.strengths[k]
+                             : share > 1e-4   ? INFINITY
+                                              : 0;
+        }
+        std_errors[i] = sqrt(std_errors[i]) * fabs(unit_of(&fit, i));
+    }
+    arena_free(scratch);
+    return std_errors;
+}
