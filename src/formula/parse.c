@@ -143,32 +143,12 @@ static const Expr *pick_component(void *context, const Expr *node) {
     return node->uses & USES_DIFF ? NULL : node;
 }
 
-// Beside the radius, a cylinder has its axis and a sphere has nothing.
-static void refuse_angles(Parser *parser, size_t offset) {
-    static const char *const ANGLES[] = {"theta", "phi", "angle", "θ", "ϑ", "φ", "ϕ"};
-    const Scope *scope = parser->scope;
-    int axes_left = scope->geometry == GEOMETRY_CYLINDRICAL;
-    for (int c = 0; scope->geometry != GEOMETRY_CARTESIAN && c < scope->coordinate_count; c++) {
-        if (c == scope->time || c == scope->radius)
-            continue;
-        bool angle = axes_left-- <= 0;
-        for (int i = 0; i < LENGTH(ANGLES); i++)
-            angle |= !strcmp(scope->coordinate_names[c], ANGLES[i]);
-        if (angle)
-            REFUSE(parser, offset,
-                   "`%s` would be an angle, and angles are not supported: a sphere has only `r`, and a "
-                   "cylinder `r` and one coordinate along its axis",
-                   scope->coordinate_names[c]);
-    }
-}
-
 static const Expr *divergence(Parser *parser, const Expr *vector, size_t offset) {
     static const int RADIAL_POWERS[] = {[GEOMETRY_CYLINDRICAL] = 1, [GEOMETRY_SPHERICAL] = 2};
     const Scope *scope = parser->scope;
     ExprPool *pool = parser->pool;
     if (scope->coordinate_count <= (scope->time >= 0))
         stop(parser, offset, "`div` and `laplace` need a space coordinate, and there is none here");
-    refuse_angles(parser, offset);
     const Expr *sum = expr_number(pool, 0);
     for (int c = 0; c < scope->coordinate_count; c++) {
         if (c == scope->time)

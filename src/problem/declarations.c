@@ -82,7 +82,7 @@ static void read_periodic(Reader *reader) {
 }
 
 static bool names_an_angle(const char *name) {
-    static const char *const angles[] = {"theta", "phi", "angle", "θ", "φ", "ϕ"};
+    static const char *const angles[] = {"theta", "phi", "angle", "θ", "ϑ", "φ", "ϕ"};
     for (int i = 0; i < LENGTH(angles); i++)
         if (strcmp(name, angles[i]) == 0)
             return true;

@@ -66,8 +66,6 @@ TEST(laplace_follows_the_geometry) {
     }
     Sample sample = sample_create(arena, GEOMETRY_CYLINDRICAL);
     assert_string_equal(show(&sample, parse(&sample, "laplace(y)")), "diff(r*y_r, r)/r + y_x1x1");
-    sample.scope.coordinate_names[2] = "theta";
-    check_fault(&sample, "laplace(y)", 0, "angles are not supported");
 }
 
 TEST(faults_name_the_cause_and_the_fix) {
