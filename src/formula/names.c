@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formula/calculus.h"
 #include "formula/token.h"
 
 #define PLAIN(name, kind)                                                                                    \
@@ -80,12 +81,18 @@ const Expr *scope_find(const Scope *scope, const char *name) {
     return find_prefix(scope, name, strlen(name));
 }
 
-ExprList scope_definitions(Arena *arena, const Scope *scope) {
-    ExprList definitions = {0};
+const Expr *formula_tidy(ExprPool *pool, const Scope *scope, const Expr *e) {
+    Arena *scratch = arena_create(pool_arena(pool));
+    ExprList nodes = expr_nodes(scratch, &e, 1), kept = {0};
     for (int i = 0; i < scope->binding_count; i++)
         if (scope->bindings[i].meaning->args[0])
-            PUSH(arena, definitions.items, definitions.count, scope->bindings[i].meaning);
-    return definitions;
+            PUSH(scratch, kept.items, kept.count, scope->bindings[i].meaning);
+    for (int i = 0; i < nodes.count; i++)
+        if (nodes.items[i]->kind > EXPR_NEG && !(nodes.items[i]->uses & USES_FIELD))
+            PUSH(scratch, kept.items, kept.count, nodes.items[i]);
+    e = expr_simplify_keeping(pool, e, kept);
+    arena_free(scratch);
+    return e;
 }
 
 const char *formula_name_fault(Arena *arena, const char *name) {

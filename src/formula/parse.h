@@ -36,8 +36,8 @@ typedef struct {
 // `div`, `laplace` and `diff` of anything but a bare field give EXPR_DIFF nodes, one for each coordinate.
 Parsed formula_parse(ExprPool *pool, const Scope *scope, const char *text);
 
-// The formulas that have names: definitions and tables.
-ExprList scope_definitions(Arena *arena, const Scope *scope);
+// Simplifies, but keeps as they were written the definitions, and the functions that hold no field.
+const Expr *formula_tidy(ExprPool *pool, const Scope *scope, const Expr *e);
 
 // Why `name` cannot be declared (not a name, or reserved), or NULL if it can.
 const char *formula_name_fault(Arena *arena, const char *name);

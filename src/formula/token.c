@@ -1,10 +1,9 @@
 #include "formula/token.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/number.h"
 
 // Longer spellings come before those that they start with.
 static const struct {
@@ -111,12 +110,11 @@ static const char *skip_name(const char *at) {
     }
 }
 
-// strtod is given digits and an exponent with no point, which it reads alike in every locale.
 static const char *read_number(const char *at, double *value) {
     enum { MOST_DIGITS = 40, LARGEST_EXPONENT = 100000 };
-    char digits[MOST_DIGITS + 32] = "0";
+    char digits[MOST_DIGITS + NUMBER_ROOM] = "0";
     int count = 1;
-    long shift = 0, exponent = 0;
+    int shift = 0, exponent = 0;
     for (bool fraction = false; is_digit(*at) || (*at == '.' && !fraction); at++) {
         fraction |= *at == '.';
         if (*at == '.')
@@ -133,8 +131,7 @@ static const char *read_number(const char *at, double *value) {
                 exponent = 10 * exponent + (*next - '0');
         shift += negative ? -exponent : exponent;
     }
-    snprintf(digits + count, sizeof digits - (size_t)count, "e%ld", shift);
-    *value = strtod(digits, NULL);
+    *value = number_from_digits(digits, count, shift);
     return at;
 }
 

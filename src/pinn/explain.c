@@ -55,7 +55,7 @@ static void explain_inputs(Page *page) {
 }
 
 static void explain_names(Page *page) {
-    const Scope *scope = &page->problem->scope;
+    const Scope *scope = &page->system->problem->scope;
     page->heading = "Constants";
     for (const Binding *binding = scope->bindings; binding < scope->bindings + scope->binding_count;
          binding++)
@@ -167,6 +167,23 @@ static void explain_breaks(Page *page) {
         LINE(page, "and %d more places", problem->break_count - MOST_SHOWN);
 }
 
+// Whether every face has this same condition. `is_first` tells if no earlier relation does.
+static bool holds_on_boundary(const Page *page, const Relation *relation, bool *is_first) {
+    const Problem *problem = page->problem;
+    uint32_t space = 0;
+    for (int c = 0; c < problem->coordinate_count; c++)
+        space |= (uint32_t)(c != problem->time && !problem->inputs[c].periodic) << c;
+    int count = 0;
+    for (const Relation *other = page->system->relations;
+         other < page->system->relations + page->system->relation_count; other++) {
+        if (other->kind == RELATION_CONDITION && other->parts->formula == relation->parts->formula &&
+            other->parts->place.fixed & space && !count++)
+            *is_first = other == relation;
+    }
+    return relation->kind == RELATION_CONDITION && relation->parts->place.fixed & space &&
+           count == 2 * __builtin_popcount(space);
+}
+
 static void explain_relations(Page *page, const char *heading, RelationKind kind, int first_field) {
     const Problem *problem = page->problem;
     page->heading = heading;
@@ -176,10 +193,15 @@ static void explain_relations(Page *page, const char *heading, RelationKind kind
             continue;
         const char *line = relation_print(page->arena, problem, relation), *label = NULL;
         const Place *place = &relation->parts->place;
-        if (kind == RELATION_STATIONARITY)
+        bool is_first = false, everywhere = holds_on_boundary(page, relation, &is_first);
+        if (everywhere && !is_first)
+            continue;
+        if (everywhere)
+            label = "boundary";
+        else if (kind == RELATION_STATIONARITY)
             label = problem->field_names[relation->field];
         else if (kind == RELATION_JOIN && !relation->parts->side)
-            label = problem->inputs[__builtin_ctz(place->fixed)].name;
+            label = text_format(page->arena, "ends of %s", problem->inputs[__builtin_ctz(place->fixed)].name);
         else if (place->fixed)
             label = named(page, place);
         LINE(page, "%s%s%s", label ? label : "", label ? ": " : "", line);
@@ -222,7 +244,7 @@ static void explain_scales(Page *page) {
 
 const char *explain_problem(Arena *arena, const Problem *problem) {
     Page page = {.arena = arena,
-                 .problem = problem,
+                 .problem = with_laplacians(arena, problem),
                  .system = system_derive(arena, problem),
                  .text = {.arena = arena}};
     if (*problem->title)

@@ -1,5 +1,7 @@
 #include "pinn/explain_system.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "formula/calculus.h"
 #include "formula/print.h"
@@ -13,8 +15,7 @@ static const Expr *drop_guard(void *pool, const Expr *node) {
 
 const char *formula_print_tidy(Arena *arena, const Problem *problem, const Expr *e) {
     e = expr_rewrite(problem->pool, e, drop_guard, problem->pool);
-    return formula_print(arena, &problem->scope,
-                         expr_simplify_keeping(problem->pool, e, scope_definitions(arena, &problem->scope)));
+    return formula_print(arena, &problem->scope, formula_tidy(problem->pool, &problem->scope, e));
 }
 
 const char *coordinates_print(Arena *arena, const Problem *problem, uint32_t coordinates) {
@@ -34,12 +35,59 @@ static const char *print_sides(Arena *arena, const Problem *problem, const Expr 
                        formula_print_tidy(arena, problem, expr_scale(problem->pool, sign, right)));
 }
 
+// The `laplace` of an adjoint becomes a field of its own, past the others.
+const Problem *with_laplacians(Arena *arena, const Problem *problem) {
+    Problem *named = COPY(arena, Problem, problem, 1);
+    Scope *scope = &named->scope;
+    scope->bindings = NEW(arena, Binding, scope->binding_count + problem->field_count);
+    memcpy(scope->bindings, problem->scope.bindings, sizeof(Binding) * (size_t)scope->binding_count);
+    for (int f = 0; f < problem->field_count; f++) {
+        const char *name = text_format(arena, "laplace(%s)", problem->field_names[f]);
+        const Expr *meaning = formula_parse(problem->pool, &problem->scope, name).left;
+        if (!meaning || meaning->kind == EXPR_FIELD)
+            continue;
+        if (f >= problem_adjoint_field(problem, 0))
+            meaning = expr_field(problem->pool, problem->field_count + f, (Orders){0});
+        scope->bindings[scope->binding_count++] = (Binding){name, meaning};
+    }
+    return named;
+}
+
+// Writes an adjoint's second derivatives as its `laplace`, if that takes them all.
+static const Expr *gather_laplacian(Arena *arena, const Problem *problem, const Expr *e,
+                                    const Binding *name) {
+    ExprPool *pool = problem->pool;
+    const Expr *whole = expr_expand_diffs(pool, formula_parse(pool, &problem->scope, name->name).left, NULL);
+    ExprList parts = expr_find(arena, &whole, 1, EXPR_FIELD);
+    const Expr *factor = expr_partial(pool, e, parts.items[0]), *zero = expr_number(pool, 0);
+    const Expr *gathered = expr_add(pool, expr_mul(pool, factor, name->meaning), e);
+    for (int i = 0; i < parts.count; i++) {
+        const Expr *part = parts.items[i];
+        const Expr *spare = expr_sub(pool, expr_partial(pool, e, part),
+                                     expr_mul(pool, factor, expr_partial(pool, whole, part)));
+        spare = formula_tidy(pool, &problem->scope, spare);
+        if (orders_total(part->orders) == 2 && spare != zero)
+            return e;
+        gathered = expr_add(pool, expr_replace(pool, gathered, part, zero), expr_mul(pool, spare, part));
+    }
+    return gathered;
+}
+
+static const Expr *gather_laplacians(Arena *arena, const Problem *problem, const Expr *e) {
+    const Scope *scope = &problem->scope;
+    for (const Binding *name = scope->bindings; name < scope->bindings + scope->binding_count; name++)
+        if (name->meaning->kind == EXPR_FIELD &&
+            name->meaning->index >= 2 * problem->state_count + problem->control_count)
+            e = gather_laplacian(arena, problem, e, name);
+    return e;
+}
+
 // On the left goes the adjoint's rate, if it is an equation with one, and otherwise every term in an adjoint.
 // Each is linear in the adjoints.
 static const char *print_solved(Arena *arena, const Problem *problem, const Relation *relation) {
     ExprPool *pool = problem->pool;
-    const Expr *e = relation->parts->formula, *zero = expr_number(pool, 0), *left = zero, *right = zero,
-               *rest = e;
+    const Expr *e = gather_laplacians(arena, problem, relation->parts->formula), *zero = expr_number(pool, 0),
+               *left = zero, *right = zero, *rest = e;
     bool has_rate = relation->kind == RELATION_EQUATION && problem->time >= 0;
     ExprList fields = expr_find(arena, &e, 1, EXPR_FIELD);
     for (int i = 0; i < fields.count; i++) {
@@ -62,10 +110,9 @@ static const char *print_join(Arena *arena, const Problem *problem, const Relati
     if (relation->part_count > 2)
         return print_sides(arena, problem, e, " jumps by ", relation->parts[2].formula);
     const char *plain = formula_print_tidy(arena, problem, e);
-    return text_format(arena, "%s is %s",
+    return text_format(arena, "%s is continuous",
                        plain[0] == '-' ? formula_print_tidy(arena, problem, expr_neg(problem->pool, e))
-                                       : plain,
-                       relation->parts->side ? "continuous" : "periodic");
+                                       : plain);
 }
 
 static const char *print_stationarity(Arena *arena, const Problem *problem, const Relation *relation) {

@@ -41,17 +41,17 @@ static void eliminate_condition(Face *face, const Condition *condition) {
                  face_name(face));
 }
 
-// How many samples of the face find `e` zero, beside its size off the face.
-static int count_zeros(const Face *face, const Expr *e, int *unclear) {
+// How many samples of the face find `e` zero: exactly, or within rounding, as sin(pi*x) is at x = 1.
+static int count_zeros(const Face *face, const Expr *e) {
+    const Input *input = &face->derivation->problem->inputs[face->coordinate];
     int zeros = 0;
-    for (int i = 0; i < SAMPLE_COUNT; i++) {
+    for (int i = 0; e->uses & USES_INPUT && i < SAMPLE_COUNT; i++) {
         Sample sample;
-        sample_place(&sample, face->derivation->problem, NULL, i);
-        double off = fabs(sample_value(&sample, e));
-        sample.inputs[face->coordinate] = face->variation.place.at[face->coordinate];
+        sample_place(&sample, face->derivation->problem, &face->variation.place, i);
         double on = fabs(sample_value(&sample, e));
-        zeros += on <= 1e-14 * off && isfinite(off);
-        *unclear += on == 0 && off == 0;
+        sample.inputs[face->coordinate] += (face->side ? -1e-9 : 1e-9) * (input->high - input->low);
+        double beside = fabs(sample_value(&sample, e));
+        zeros += on <= 1e-3 * beside && isfinite(beside);
     }
     return zeros;
 }
@@ -65,8 +65,7 @@ static const Expr *drop_idle_adjoints(const Face *face, const Expr *e) {
         if (!is_adjoint(derivation, fields.items[i]->index))
             continue;
         const Expr *slope = expr_partial(pool, e, fields.items[i]);
-        int unclear = 0, zeros = slope->uses & USES_INPUT ? count_zeros(face, slope, &unclear) : 0;
-        if (zeros == SAMPLE_COUNT && (unclear < zeros || slope->uses == USES_INPUT))
+        if (count_zeros(face, slope) == SAMPLE_COUNT)
             e = expr_replace(pool, e, fields.items[i], expr_number(pool, 0));
     }
     return tidied(derivation, e);
@@ -93,8 +92,7 @@ static const Expr *normalized(const Face *face, const Expr *e, const Expr *subje
     if (orders_total(subject->orders))
         return tidied(face->derivation, expr_neg(pool, e));
     const Expr *slope = expr_partial(pool, e, subject);
-    int unclear = 0;
-    if (slope->uses & USES_INPUT && count_zeros(face, slope, &unclear))
+    if (count_zeros(face, slope))
         return e;
     const Expr *value =
         expr_neg(pool, expr_div(pool, expr_replace(pool, e, subject, expr_number(pool, 0)), slope));

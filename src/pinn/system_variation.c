@@ -17,7 +17,6 @@ Derivation *derivation_create(Arena *arena, const Problem *problem) {
         derivation->coordinates_of[f] = problem->coordinates_of[f < named ? f : 0];
     for (int c = 0; c < problem->coordinate_count; c++)
         derivation->edges[c].place.fixed = 1U << c;
-    derivation->definitions = scope_definitions(arena, &problem->scope);
     return derivation;
 }
 
@@ -30,7 +29,7 @@ const Expr *expanded(const Derivation *derivation, const Expr *e) {
 }
 
 const Expr *tidied(const Derivation *derivation, const Expr *e) {
-    return expr_simplify_keeping(derivation->pool, e, derivation->definitions);
+    return formula_tidy(derivation->pool, &derivation->problem->scope, e);
 }
 
 bool vanishes(const Derivation *derivation, const Expr *e) {

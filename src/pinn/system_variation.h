@@ -31,7 +31,6 @@ typedef struct {
     bool has_adjoints;
     int field_count;
     uint32_t *coordinates_of;
-    ExprList definitions;
     Variation edges[MAX_COORDINATES]; // what integration by parts leaves at the high end of each coordinate
     int control_term_count;
     ControlTerm *control_terms;
