@@ -60,7 +60,7 @@ static Term multiply_terms(const Simplifier *job, Term a, Term b) {
         if (i < a.count && j < b.count && a.factors[i].base == b.factors[j].base) {
             next = a.factors[i++];
             next.power += b.factors[j++].power;
-        } else if (j == b.count || (i < a.count && precedes(a.factors[i].base, b.factors[j].base))) {
+        } else if (i < a.count && (j >= b.count || precedes(a.factors[i].base, b.factors[j].base))) {
             next = a.factors[i++];
         } else {
             next = b.factors[j++];

@@ -57,9 +57,10 @@ const Expr *expr_visit(ExprMap *answers, const Expr *root, Visitor visitor) {
         if (next) {
             answer = known_answer(answers, next, visitor);
         } else {
-            answer = visitor.leave(visitor.context, step->node, step->answers);
+            const Expr *given[] = {step->answers[0], step->answers[1], step->answers[2]};
+            answer = visitor.leave(visitor.context, step->node, given);
             expr_map_put(answers, step->node, answer);
-            if (step == &top)
+            if (!step->above)
                 return answer;
             step = step->above;
         }
