@@ -54,24 +54,22 @@ const Expr *expr_visit(ExprMap *answers, const Expr *root, Visitor visitor) {
     Step top = {.node = root}, *step = &top;
     for (;;) {
         const Expr *next = step->answered < 3 ? step->node->args[step->answered] : NULL;
-        if (next) {
-            answer = known_answer(answers, next, visitor);
-        } else {
-            const Expr *given[] = {step->answers[0], step->answers[1], step->answers[2]};
-            answer = visitor.leave(visitor.context, step->node, given);
+        answer = next ? known_answer(answers, next, visitor) : NULL;
+        if (next && !answer) {
+            if (!step->below)
+                step->below = NEW(answers->arena, Step, 1);
+            *step->below = (Step){.node = next, .above = step, .below = step->below->below};
+            step = step->below;
+            continue;
+        }
+        if (!next) {
+            answer = visitor.leave(visitor.context, step->node, step->answers);
             expr_map_put(answers, step->node, answer);
             if (!step->above)
                 return answer;
             step = step->above;
         }
-        if (answer) {
-            step->answers[step->answered++] = answer;
-            continue;
-        }
-        if (!step->below)
-            step->below = NEW(answers->arena, Step, 1);
-        *step->below = (Step){.node = next, .above = step, .below = step->below->below};
-        step = step->below;
+        step->answers[step->answered++] = answer;
     }
 }
 
