@@ -88,7 +88,7 @@ static double model_violation(Arena *arena, const Study *study, const Model *mod
         raster.at[a] = at;
         raster.counts[a] = fixed ? 1 : count + 2;
     }
-    const Expr *formula = formula_on_model(arena, study, model, limit->formula);
+    const Expr *formula = study_formula(arena, study, model, limit->formula);
     Reader reader = reader_create(arena, study, model, &formula, 0, 1);
     double *samples = NEW(arena, double, raster_size(&raster));
     reader_read(&reader, &raster, samples);
@@ -103,7 +103,7 @@ void measures_compare(Measures *measures, const Model *model, int field_count) {
     for (int field = form_field_count(form); field < field_count; field++)
         formulas[field] =
             expr_mul(model->pool, formulas[field],
-                     formula_on_model(scratch, study, model, form->divisors[field - form_field_count(form)]));
+                     study_formula(scratch, study, model, form->divisors[field - form_field_count(form)]));
     Reader reader = reader_create(scratch, study, model, formulas, 0, field_count);
     size_t size = raster_size(&study->raster);
     double *samples = NEW(scratch, double, field_count *size);

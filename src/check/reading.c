@@ -53,7 +53,7 @@ static const Expr *fitted_value(void *context, const Expr *node) {
     return node->kind == EXPR_SCALAR ? expr_number(fitting->pool, fitting->unknowns[node->index]) : NULL;
 }
 
-const Expr *formula_on_model(Arena *arena, const Study *study, const Model *model, const Expr *formula) {
+const Expr *study_formula(Arena *arena, const Study *study, const Model *model, const Expr *formula) {
     formula = expr_rewrite(model->pool, formula, fitted_value, &(Fitting){model->pool, study->unknowns});
     return expr_substitute_fields(model->pool, formula, model->outputs, model_coordinates_of(arena, model));
 }
@@ -104,7 +104,7 @@ Model *study_as_model(Arena *arena, const Study *study, double density) {
         int control = field - problem->state_count, adjoint = control - problem->control_count;
         if (adjoint >= 0)
             output = expr_div(model->pool, output,
-                              formula_on_model(arena, study, model, study->form->divisors[adjoint]));
+                              study_formula(arena, study, model, study->form->divisors[adjoint]));
         else if (control >= 0 && study->optimizing)
             output = expr_clip(model->pool, output, problem->controls[control].min,
                                problem->controls[control].max);

@@ -22,7 +22,7 @@ static inline Source reader_source(Reader *reader) {
 }
 
 // A formula of the problem, with the model's outputs for its fields and the study's values for its unknowns.
-const Expr *formula_on_model(Arena *arena, const Study *study, const Model *model, const Expr *formula);
+const Expr *study_formula(Arena *arena, const Study *study, const Model *model, const Expr *formula);
 
 // The study's fine solution as lattices. `density` is the number of their cells for each degree of its
 // polynomials.
