@@ -95,21 +95,20 @@ static void add_errors_by_time(Report *report, const Answer *answer) {
     int states = problem->state_count, count = verdict->time_count;
     if (count < 2 || !verdict->errors_by_time)
         return;
-    report_chart(report, "The states against a replay of the control on the grid", "t", "relative error",
-                 true);
+    report_chart(report, "States against a replay of the control", "t", "relative error", true);
     json_t *headings = json_pack("[s]", "t"), *table = json_owned(report->arena, json_pack("[o]", headings));
+    int columns = count < TABLE_TIMES ? count : TABLE_TIMES;
     for (int s = 0; s < states; s++) {
         const char *name = problem->field_names[s];
-        report_series(
-            report, (Series){name, SERIES_LINE, count, verdict->times, verdict->errors_by_time + s, states});
-        json_array_append_new(headings, json_sprintf("error of %s", name));
-    }
-    int rows = count < TABLE_TIMES ? count : TABLE_TIMES;
-    for (int r = 0; r < rows; r++) {
-        int at = r * (count - 1) / (rows - 1);
-        json_t *row = json_pack("[o]", json_sprintf("%.4g", verdict->times[at]));
-        for (int s = 0; s < states; s++)
-            json_array_append_new(row, json_sprintf("%.1e", verdict->errors_by_time[at * states + s]));
+        const double *errors = verdict->errors_by_time + s;
+        report_series(report, (Series){name, SERIES_LINE, count, verdict->times, errors, states});
+        json_t *row = json_pack("[o]", json_sprintf("error of %s", name));
+        for (int column = 0; column < columns; column++) {
+            size_t at = column * (count - 1) / (columns - 1);
+            if (!s)
+                json_array_append_new(headings, json_sprintf("%.4g", verdict->times[at]));
+            json_array_append_new(row, json_sprintf("%.1e", errors[at * states]));
+        }
         json_array_append_new(table, row);
     }
     report_table(report, table);
@@ -121,8 +120,8 @@ void figures_of_check(Report *report, const Answer *answer, int threads) {
         return;
     report_section(report, "The network against the grid",
                    text_format(report->arena,
-                               "Finite volumes (%s) share only the problem file with the network.",
-                               answer->verdict.grid ? answer->verdict.grid : "on a grid"));
+                               "The grid solver (%s) shares only the problem file with the network.",
+                               answer->verdict.grid ? answer->verdict.grid : "no grid was solved"));
     for (int f = 0; f < problem_adjoint_field(problem, 0) && has_reference(answer, f); f++) {
         Arena *scratch = arena_create(report->arena);
         View view = view_of(scratch, problem, f);

@@ -73,8 +73,8 @@ function drawChart(parent, block) {
   const values = datasets.flatMap((set) => set.data.map((point) => point.y));
   const labels = { boxWidth: 14, boxHeight: 2, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex };
   const label = ({ dataset: set, parsed }) => `${set.label}  ${block.x} = ${format(parsed.x)}: ${format(parsed.y)}`;
-  const [, canvas] = addCanvas(parent, block.title);
-  if (datasets.length > 6) canvas.parentNode.style.height = "400px";
+  const [figure, canvas] = addCanvas(parent, block.title);
+  if (datasets.length > 6) figure.classList.add("wide");
   return () => new Chart(canvas, {
     type: "scatter",
     data: { datasets },
@@ -162,7 +162,7 @@ function drawMap(parent, { title, x, y, frames, values: text }) {
 }
 
 function drawTable(parent, block) {
-  const table = add(add(parent, "div", "card table"), "table");
+  const table = add(add(parent, "div", block.rows[0].length > 5 ? "card table wide" : "card table"), "table");
   block.rows.forEach((cells, r) => {
     const row = add(table, "tr");
     for (const cell of cells) add(row, r ? "td" : "th", "", cell);
@@ -170,7 +170,10 @@ function drawTable(parent, block) {
 }
 
 function drawCode(parent, block) {
-  add(parent, "pre", "card", block.text.trimEnd());
+  const card = add(parent, "div", "card code wide"), paragraphs = block.text.trimEnd().split("\n\n");
+  const longest = block.text.split("\n").reduce((most, line) => Math.max(most, line.length), 0);
+  if (paragraphs.length > 1) card.style.columnWidth = `${Math.min(longest, 64)}ch`;
+  for (const paragraph of paragraphs) add(card, "pre", "", paragraph);
 }
 
 function drawPage({ summary, sections }) {
