@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/lattice.h"
 #include "model/plan.h"
 
 // A plan, with memory for each thread.
@@ -11,12 +12,12 @@ typedef struct {
     char *memory;
 } Runner;
 
-// On a grid, the largest parts of the formulas that depend on one input alone are tabulated along its axis.
-// In what remains they are further inputs.
+// On a grid, the largest parts of the formulas that depend on one input alone are tabulated along its axis,
+// and lattices of several inputs over the whole grid. In what remains they are further inputs.
 typedef struct {
     int part_count;
     const Expr **parts;
-    int *registers; // [part], in the plan of what remains
+    int *registers; // [part], in the plan of what remains; -1 if it cancelled
     Runner tabulator;
 } Axis;
 
@@ -26,7 +27,7 @@ struct Evaluator {
     int count, threads;
     const Expr **formulas;
     Runner scattered, remainder; // each planned when first used
-    Axis *axes;
+    Axis *axes;                  // [input], then one more whose parts are the lattices
 };
 
 static Runner runner_create(const Evaluator *evaluator, const Expr *const *formulas, int count) {
@@ -99,19 +100,19 @@ static int join_inputs(int a, int b) {
     return a == b ? a : MANY_INPUTS;
 }
 
-static int input_of_field(Arena *scratch, const Model *model, int field) {
+static int input_of_field(Arena *scratch, const Model *model, const Expr *field) {
+    const Lattice *lattice = lattice_of(model, field);
     int input = NO_INPUT;
+    for (int axis = 0; lattice && axis < lattice->axis_count; axis++)
+        input = join_inputs(input, lattice->inputs[axis]);
     for (int n = 0; n < model->network_count; n++) {
         const Network *network = &model->networks[n];
-        if (!network_has_field(network, field))
+        if (!network_has_field(network, field->index))
             continue;
         ExprList inputs = expr_find(scratch, network->features, network->feature_count, EXPR_INPUT);
         for (int i = 0; i < inputs.count; i++)
             input = join_inputs(input, inputs.items[i]->index);
     }
-    for (int l = 0; l < model->lattice_count; l++)
-        for (int axis = 0; model->lattices[l].field == field && axis < model->lattices[l].axis_count; axis++)
-            input = join_inputs(input, model->lattices[l].inputs[axis]);
     return input;
 }
 
@@ -122,16 +123,17 @@ typedef struct {
     const Expr **stand_ins; // [node id]
 } Hoisting;
 
-// Part k of axis a is input (k + 1)*input_count + a.
+// Part k of axis a is input (k + 1)*(input_count + 1) + a.
 static const Expr *hoist_part(void *context, const Expr *node) {
     Hoisting *hoisting = context;
     Evaluator *evaluator = hoisting->evaluator;
-    int input = hoisting->inputs_of[node->id];
-    if (input >= 0 && !hoisting->stand_ins[node->id]) {
-        Axis *axis = &evaluator->axes[input];
+    int a = hoisting->inputs_of[node->id], input_count = evaluator->model->input_count;
+    if (a == MANY_INPUTS && lattice_of(evaluator->model, node))
+        a = input_count;
+    if (a >= 0 && !hoisting->stand_ins[node->id]) {
+        Axis *axis = &evaluator->axes[a];
         PUSH(evaluator->arena, axis->parts, axis->part_count, node);
-        hoisting->stand_ins[node->id] =
-            expr_input(hoisting->pool, axis->part_count * evaluator->model->input_count + input);
+        hoisting->stand_ins[node->id] = expr_input(hoisting->pool, axis->part_count * (input_count + 1) + a);
     }
     return hoisting->stand_ins[node->id];
 }
@@ -148,7 +150,7 @@ static Hoisting start_hoisting(Arena *scratch, Evaluator *evaluator) {
         const Expr *node = nodes.items[i];
         int input = node->kind == EXPR_INPUT ? node->index : NO_INPUT;
         if (node->kind == EXPR_FIELD)
-            input = input_of_field(scratch, evaluator->model, node->index);
+            input = input_of_field(scratch, evaluator->model, node);
         for (int a = 0; a < 3 && node->args[a]; a++)
             input = join_inputs(input, hoisting.inputs_of[node->args[a]->id]);
         hoisting.inputs_of[node->id] = input;
@@ -159,14 +161,15 @@ static Hoisting start_hoisting(Arena *scratch, Evaluator *evaluator) {
 static void plan_grid(Evaluator *evaluator) {
     int input_count = evaluator->model->input_count;
     Arena *scratch = arena_create(evaluator->arena);
-    evaluator->axes = NEW(evaluator->arena, Axis, input_count);
+    evaluator->axes = NEW(evaluator->arena, Axis, input_count + 1);
     Hoisting hoisting = start_hoisting(scratch, evaluator);
     const Expr **remains = NEW(scratch, const Expr *, evaluator->count);
     for (int j = 0; j < evaluator->count; j++)
         remains[j] = expr_rewrite(hoisting.pool, evaluator->formulas[j], hoist_part, &hoisting);
-    for (int a = 0; a < input_count; a++) {
+    for (int a = 0; a <= input_count; a++) {
         Axis *axis = &evaluator->axes[a];
-        axis->tabulator = runner_create(evaluator, axis->parts, axis->part_count);
+        if (a < input_count)
+            axis->tabulator = runner_create(evaluator, axis->parts, axis->part_count);
         axis->registers = NEW(evaluator->arena, int, axis->part_count);
         memset(axis->registers, -1, axis->part_count * sizeof(int));
     }
@@ -175,7 +178,7 @@ static void plan_grid(Evaluator *evaluator) {
     for (int k = 0; k < program->leaf_count; k++) {
         int index = program->leaves[k]->index;
         if (program->leaves[k]->kind == EXPR_INPUT)
-            evaluator->axes[index % input_count].registers[index / input_count - 1] = k;
+            evaluator->axes[index % (input_count + 1)].registers[index / (input_count + 1) - 1] = k;
     }
     arena_free(scratch);
 }
@@ -186,7 +189,8 @@ typedef struct {
     const Evaluator *evaluator;
     const double *const *nodes;
     const int *node_counts;
-    double **tables; // [axis][node][part]
+    double **tables;    // [axis][node][part]
+    double **resampled; // [lattice part][point of its own axes]
     int inner, piece_length, piece_count, lines_a_tile;
     size_t line_count, tiles_a_piece;
 } Sweep;
@@ -204,13 +208,33 @@ static void show_nodes(const Sweep *sweep, const SweepWorker *worker, int a, int
     const double *row = sweep->tables[a] + (size_t)node * axis->part_count;
     tile_gather(sweep->nodes[a] + node, step, count, program_register(worker->inputs, a) + lane);
     for (int k = 0; k < axis->part_count; k++) {
-        if (axis->registers[k] < 0) // it cancelled
+        if (axis->registers[k] < 0)
             continue;
         double *lanes = program_register(worker->memory, axis->registers[k]) + lane, value = row[k];
         if (step)
             tile_gather(row + k, axis->part_count, count, lanes);
         else
             tile_gather(&value, 0, count, lanes);
+    }
+}
+
+// Fills one line's lanes of each lattice, from the nodes that those lanes show.
+static void show_lattices(const Sweep *sweep, const SweepWorker *worker, int line) {
+    const Model *model = sweep->evaluator->model;
+    const Axis *lattices = &sweep->evaluator->axes[model->input_count];
+    for (int k = 0; k < lattices->part_count; k++) {
+        const Lattice *lattice = lattice_of(model, lattices->parts[k]);
+        size_t start = 0, step = 1, inner_step = 0;
+        for (int axis = lattice->axis_count - 1; axis >= 0; axis--) {
+            int a = lattice->inputs[axis];
+            start += step * (worker->shown[a * TILE + line] - 1);
+            inner_step += a == sweep->inner ? step : 0;
+            step *= sweep->node_counts[a];
+        }
+        if (lattices->registers[k] >= 0)
+            tile_gather(sweep->resampled[k] + start, inner_step, sweep->piece_length,
+                        program_register(worker->memory, lattices->registers[k]) +
+                            line * sweep->piece_length);
     }
 }
 
@@ -232,6 +256,7 @@ static void sweep_tile(const Sweep *sweep, const SweepWorker *worker, size_t til
                 show_nodes(sweep, worker, a, node, is_inner, lines * length, length);
             worker->shown[a * TILE + lines] = node + 1;
         }
+        show_lattices(sweep, worker, lines);
     }
     plan_forward(runner->plan, model->weights,
                  (TilePoints){worker->inputs, 1, TILE, model->input_count, lines * length}, worker->memory);
@@ -252,6 +277,11 @@ static Sweep start_sweep(Arena *scratch, const Evaluator *evaluator, const doubl
         if (node_counts[a] > 1)
             sweep.inner = a;
     }
+    const Axis *lattices = &evaluator->axes[input_count];
+    sweep.resampled = NEW(scratch, double *, lattices->part_count);
+    for (int k = 0; k < lattices->part_count; k++)
+        sweep.resampled[k] = lattice_on_grid(scratch, lattice_of(evaluator->model, lattices->parts[k]),
+                                             lattices->parts[k]->orders, nodes, node_counts);
     int line_length = node_counts[sweep.inner];
     sweep.piece_count = (line_length + TILE - 1) / TILE;
     sweep.piece_length = (line_length + sweep.piece_count - 1) / sweep.piece_count;

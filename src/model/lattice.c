@@ -1,10 +1,12 @@
 #include "model/lattice.h"
 
+#include <string.h>
+
 enum { MOST_TAPS = 4 };
 
 typedef struct {
     int count;
-    size_t step; // between neighbouring values along the axis
+    size_t start, step; // in the lattice's values
     double weights[MOST_TAPS];
 } Stencil;
 
@@ -31,12 +33,24 @@ static double lagrange_weight(const double *nodes, int count, int k, double x, i
     return derivatives[order] / denominator;
 }
 
-// Grows outwards from the cell that holds x, as evenly as the ends and breaks allow. Returns its first node.
-static int place_stencil(const double *nodes, int node_count, int degree, double x, int order,
-                         Stencil *stencil) {
+static int order_along(const Lattice *lattice, int axis, Orders orders) {
+    return lattice->inputs[axis] < MAX_COORDINATES ? orders.along[lattice->inputs[axis]] : 0;
+}
+
+// Whether the derivative is along a coordinate that is no axis.
+static bool vanishes(const Lattice *lattice, Orders orders) {
+    int orders_left = orders_total(orders);
+    for (int axis = 0; axis < lattice->axis_count; axis++)
+        orders_left -= order_along(lattice, axis, orders);
+    return orders_left > 0;
+}
+
+// Grows outwards from the cell that holds x, as evenly as the ends and breaks allow.
+static Stencil place_stencil(const Lattice *lattice, int axis, Orders orders, double x, size_t step) {
+    const double *nodes = lattice->nodes[axis];
+    int node_count = lattice->node_counts[axis];
     int first = node_before(nodes, node_count, x), last = first, centre = first;
-    if (x < nodes[0] || x > nodes[node_count - 1])
-        degree = 0;
+    int degree = x < nodes[0] || x > nodes[node_count - 1] ? 0 : lattice->degrees[axis];
     while (last - first < degree) {
         bool may_rise = last + 1 < node_count && nodes[last + 1] > nodes[last];
         bool may_fall = first > 0 && nodes[first - 1] < nodes[first];
@@ -47,14 +61,16 @@ static int place_stencil(const double *nodes, int node_count, int degree, double
         else
             break;
     }
-    stencil->count = last - first + 1;
-    for (int k = 0; k < stencil->count; k++)
-        stencil->weights[k] = lagrange_weight(nodes + first, stencil->count, k, x, order);
-    return first;
+    Stencil stencil = {last - first + 1, first * step, step, {0}};
+    for (int k = 0; k < stencil.count; k++)
+        stencil.weights[k] =
+            lagrange_weight(nodes + first, stencil.count, k, x, order_along(lattice, axis, orders));
+    return stencil;
 }
 
 static double contract(const Stencil *stencil, int axis_count, const double *values) {
     double sum = 0;
+    values += stencil->start;
     for (int k = 0; k < stencil->count; k++, values += stencil->step)
         sum +=
             stencil->weights[k] * (axis_count == 1 ? *values : contract(stencil + 1, axis_count - 1, values));
@@ -62,19 +78,63 @@ static double contract(const Stencil *stencil, int axis_count, const double *val
 }
 
 double lattice_value(const Lattice *lattice, Orders orders, const double *point, size_t stride) {
-    Stencil stencils[MAX_COORDINATES];
-    const double *values = lattice->values;
-    size_t step = 1;
-    int orders_left = orders_total(orders);
-    for (int axis = lattice->axis_count - 1; axis >= 0; axis--) {
-        int input = lattice->inputs[axis], order = input < MAX_COORDINATES ? orders.along[input] : 0;
-        values += step * place_stencil(lattice->nodes[axis], lattice->node_counts[axis],
-                                       lattice->degrees[axis], point[input * stride], order, &stencils[axis]);
-        stencils[axis].step = step;
-        step *= lattice->node_counts[axis];
-        orders_left -= order;
-    }
-    if (orders_left) // along a coordinate that is no axis
+    if (vanishes(lattice, orders))
         return 0;
-    return lattice->axis_count > 0 ? contract(stencils, lattice->axis_count, values) : *values;
+    Stencil stencils[MAX_COORDINATES];
+    size_t step = 1;
+    for (int axis = lattice->axis_count - 1; axis >= 0; axis--) {
+        stencils[axis] = place_stencil(lattice, axis, orders, point[lattice->inputs[axis] * stride], step);
+        step *= lattice->node_counts[axis];
+    }
+    return lattice->axis_count > 0 ? contract(stencils, lattice->axis_count, lattice->values)
+                                   : *lattice->values;
+}
+
+typedef struct {
+    int count;
+    Stencil *stencils; // [node of the grid]
+    double *slice;     // what is left of the lattice once this axis and those before it are fixed
+} GridAxis;
+
+// Returns the end of what it wrote.
+static double *resample(const GridAxis *axis, int axis_count, const double *values, double *out) {
+    for (const Stencil *stencil = axis->stencils; stencil < axis->stencils + axis->count; stencil++) {
+        if (axis_count == 1) {
+            *out++ = contract(stencil, 1, values);
+            continue;
+        }
+        memset(axis->slice, 0, stencil->step * sizeof(double));
+        for (int k = 0; k < stencil->count; k++) {
+            const double *layer = values + stencil->start + k * stencil->step, weight = stencil->weights[k];
+            for (size_t i = 0; i < stencil->step; i++)
+                axis->slice[i] += weight * layer[i];
+        }
+        out = resample(axis + 1, axis_count - 1, axis->slice, out);
+    }
+    return out;
+}
+
+double *lattice_on_grid(Arena *arena, const Lattice *lattice, Orders orders, const double *const *nodes,
+                        const int *node_counts) {
+    GridAxis axes[MAX_COORDINATES];
+    size_t step = 1, point_count = 1;
+    for (int axis = lattice->axis_count - 1; axis >= 0; axis--) {
+        int input = lattice->inputs[axis], count = node_counts[input];
+        axes[axis] = (GridAxis){count, NEW(arena, Stencil, count), NEW(arena, double, step)};
+        for (int i = 0; i < count; i++)
+            axes[axis].stencils[i] = place_stencil(lattice, axis, orders, nodes[input][i], step);
+        step *= lattice->node_counts[axis];
+        point_count *= count;
+    }
+    double *values = NEW(arena, double, point_count);
+    if (lattice->axis_count > 0 && !vanishes(lattice, orders))
+        resample(axes, lattice->axis_count, lattice->values, values);
+    return values;
+}
+
+const Lattice *lattice_of(const Model *model, const Expr *node) {
+    for (int l = 0; node->kind == EXPR_FIELD && l < model->lattice_count; l++)
+        if (model->lattices[l].field == node->index)
+            return &model->lattices[l];
+    return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "formula/calculus.h"
 #include "kernel/channels.h"
+#include "model/lattice.h"
 
 typedef struct {
     const Expr *leaf;
@@ -54,9 +55,7 @@ static void describe_leaves(const Planner *planner) {
     for (int k = 0; k < program->leaf_count; k++) {
         const Expr *leaf = program->leaves[k];
         by_id[leaf->id] = &plan->leaves[k];
-        for (int l = 0; leaf->kind == EXPR_FIELD && l < plan->model->lattice_count; l++)
-            if (plan->model->lattices[l].field == leaf->index)
-                plan->leaves[k].lattice = &plan->model->lattices[l];
+        plan->leaves[k].lattice = lattice_of(plan->model, leaf);
     }
     for (int s = 0; s < planner->slope_count; s++) {
         PlanLeaf *leaf = by_id[planner->slopes[s].leaf->id];

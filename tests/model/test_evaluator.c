@@ -41,11 +41,9 @@ TEST(scattered_points_follow_the_weights) {
     }
 }
 
-TEST(grids_of_every_shape_give_the_same) {
+static void check_grids(Arena *arena, const Model *model, const Expr **formulas) {
     static const int shapes[][INPUTS] = {{7, 5, 9}, {2, 3, 131}, {3, 70, 1},
                                          {1, 1, 1}, {40, 1, 2},  {1, 4, 64}};
-    Model *model = random_model(arena, ACTIVATION_TANH);
-    const Expr **formulas = mixed_formulas(arena, model);
     Evaluator *evaluator = evaluator_create(arena, model, formulas, FORMULAS, 2);
     for (int s = 0; s < LENGTH(shapes); s++) {
         const int *counts = shapes[s];
@@ -54,12 +52,32 @@ TEST(grids_of_every_shape_give_the_same) {
             nodes[a] = random_numbers(arena, counts[a], 10 * s + a);
         size_t count = (size_t)counts[0] * counts[1] * counts[2];
         double *points = NEW(arena, double, count *INPUTS), *values = NEW(arena, double, count *FORMULAS);
+        double *want = NEW(arena, double, count *FORMULAS);
         for (size_t p = 0; p < count; p++)
             for (size_t a = INPUTS, rest = p; a-- > 0; rest /= counts[a])
                 points[p * INPUTS + a] = nodes[a][rest % counts[a]];
+        evaluator_run(evaluator, points, count, want);
         evaluator_run_grid(evaluator, nodes, counts, values);
-        assert_plain(arena, model, formulas, points, count, values);
+        for (size_t i = 0; i < count * FORMULAS; i++)
+            assert_near(values[i], want[i], 1e-12);
     }
+}
+
+TEST(grids_of_every_shape_give_the_same) {
+    Model *model = random_model(arena, ACTIVATION_TANH);
+    check_grids(arena, model, mixed_formulas(arena, model));
+}
+
+TEST(so_they_do_for_lattices) {
+    const double nodes[] = {0, 0.2, 0.5, 0.5, 0.6, 0.8, 0.9}, *values = random_numbers(arena, 7 * 7 * 7, 4);
+    Model *model = model_create(arena, pool_create(arena), INPUTS);
+    model_add_lattice(model, (Lattice){3, {0, 1, 2}, {7, 6, 7}, {nodes, nodes, nodes}, {3, 1, 3}, values, 0});
+    model_add_lattice(model, (Lattice){2, {2, 0}, {7, 5}, {nodes, nodes}, {3, 0}, values, 0});
+    model_add_lattice(model, (Lattice){1, {1}, {7}, {nodes}, {3}, values, 0});
+    const Expr *formulas[FORMULAS] = {
+        field_along(model, 0, -1, -1), field_along(model, 0, 2, -1), field_along(model, 1, 1, -1),
+        expr_mul(model->pool, field_along(model, 1, -1, -1), field_along(model, 2, -1, -1))};
+    check_grids(arena, model, formulas);
 }
 
 TEST(each_field_knows_its_coordinates) {
@@ -124,6 +142,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scattered_points_follow_the_weights),
         cmocka_unit_test(grids_of_every_shape_give_the_same),
+        cmocka_unit_test(so_they_do_for_lattices),
         cmocka_unit_test(each_field_knows_its_coordinates),
         cmocka_unit_test(a_lattice_is_exact_for_cubics_on_each_side_of_a_break),
         cmocka_unit_test(a_lattice_may_hold_its_values_or_be_one_number),

@@ -22,6 +22,7 @@ static double output_at(Arena *arena, const Model *model, int output, const doub
 #define ODE "domain: {t: [0, 1]}\nstates: [y]\nconditions: {t = 0: y = 1}\n"
 #define LINEAR_QUADRATIC ODE "controls: [u]\nequations: [y_t = y/2 + u]\nminimize: {domain: y^2 + u^2/2}\n"
 
+#ifndef __SANITIZE_ADDRESS__ // there it would take a minute, and the next test runs the same code
 // The paper's Eq. 6 has the exact answer. A third of its steps come within a fifth of each field's size.
 TEST(an_ode_trains_towards_its_optimum) {
     Run run = run_of(100);
@@ -39,6 +40,7 @@ TEST(an_ode_trains_towards_its_optimum) {
     assert_true(trained.history->rows[99].values[0] < trained.history->rows[0].values[0] / 50);
     assert_near(trained.cost, (exp(3) - 1) / (exp(3) + 2), 0.1);
 }
+#endif
 
 static bool stop_at_once(void *listener) {
     (void)listener;
@@ -161,7 +163,9 @@ TEST(what_it_cannot_do_is_refused_by_name) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+#ifndef __SANITIZE_ADDRESS__
         cmocka_unit_test(an_ode_trains_towards_its_optimum),
+#endif
         cmocka_unit_test(a_paused_and_resumed_run_gives_the_same_bytes),
         cmocka_unit_test(an_exact_optimum_with_an_integral_has_no_loss),
         cmocka_unit_test(data_are_a_term_of_their_own),
