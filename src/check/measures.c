@@ -58,9 +58,10 @@ Measures measures_create(Arena *arena, const Study *study, const double *floors)
 void measures_scale_cost(Measures *measures, double uncontrolled, const double *floors) {
     const Study *study = measures->study;
     double best = fabs(study->solutions[FINE].cost), tol = study->run->tol;
-    double natural = isfinite(uncontrolled) && study->optimizing && uncontrolled != 0 ? fabs(uncontrolled)
-                                                                                      : study->scales.cost;
-    double scale = best <= fmin(fmax(0.01 * tol * tol, 1e-13), 1e-7) * natural ? natural : best;
+    double natural = fabs(uncontrolled) > 1e-7 * study->scales.cost ? fabs(uncontrolled) : study->scales.cost;
+    double scale = best <= fmin(fmax(0.01 * tol * tol, 1e-13), 1e-7) * fmin(natural, study->scales.cost)
+                       ? natural
+                       : best;
     measures->cost->scale = fmax(scale, floors ? floors[study->field_count] : 0);
     measures->cost->doubt =
         fabs(study->solutions[FINE].cost - study->solutions[COARSE].cost) / measures->cost->scale;
@@ -250,8 +251,8 @@ static const char *miss_message(Arena *arena, const Measures *measures, const Me
     if (measures->study->left_saddle)
         text_add(&text, " The search ended at a saddle of the cost, not at a minimum; a `guess` for the "
                         "control may help.");
-    else if (miss < measures->cost && measures->study->optimizing && miss->error > 0.1 &&
-             measures->cost->error < 1e-4)
+    else if (miss < measures->items + form_field_count(measures->study->form) &&
+             measures->study->optimizing && miss->error > 0.1 && measures->cost->error < 1e-4)
         text_add(&text, " Yet its cost is as low as the grid's, so the optimum may not be unique: give the "
                         "controls a small price.");
     return text.data;

@@ -12,6 +12,16 @@ static bool has_slack(const ConstraintSet *set) {
     return set->piece->term->kind != TERM_TARGET;
 }
 
+// A step may cross zero at this share of the points, where it is cut short instead. Otherwise the smallest
+// elements of a graded mesh would set the pace.
+static const double CROSSING_SHARE = 0.05, CUT_SHORT = 0.1;
+static const double FIRST_BARRIER = 100; // times the margin squared, in the cost's scale
+static const double VANISHING = 1e-40;   // stands for the zero slack or dual of an active set
+
+static double moved(double value, double step) {
+    return value + step > 0 ? value + step : CUT_SHORT * value;
+}
+
 static void start_set(Constraints *constraints, const ConstraintSet *set, double margin, double mu) {
     const Piece *piece = set->piece;
     for (size_t i = 0, at = set->first; i < set->count; i++, at++) {
@@ -48,7 +58,7 @@ Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales
         *arrays[i] = NEW(arena, double, constraints->count);
     constraints_evaluate(constraints, values);
     EACH_SET(set, constraints)
-    start_set(constraints, set, margin, margin * margin * scales->cost);
+    start_set(constraints, set, margin, FIRST_BARRIER * margin * margin * scales->cost);
     return constraints;
 }
 
@@ -129,6 +139,23 @@ double constraints_follow(Constraints *constraints, const double *change) {
     return 1 / shrinking;
 }
 
+static double crossing_share(const Constraints *constraints, double length) {
+    double share = 0;
+    EACH_SET(set, constraints)
+    for (size_t i = set->first; has_slack(set) && i < set->first + set->count; i++)
+        if (constraints->slacks[i] + length * constraints->slack_steps[i] <= 0 ||
+            constraints->duals[i] + length * constraints->dual_steps[i] <= 0)
+            share += constraints->weights[i];
+    return share;
+}
+
+double constraints_bold_length(const Constraints *constraints, double safe) {
+    double length = 1;
+    while (length > safe && crossing_share(constraints, length) > CROSSING_SHARE)
+        length *= 0.7;
+    return fmax(length, safe);
+}
+
 double constraints_gap(const Constraints *constraints, double length) {
     double sum = 0;
     for (size_t i = 0; i < constraints->count; i++)
@@ -137,17 +164,16 @@ double constraints_gap(const Constraints *constraints, double length) {
     return sum / fmax(constraints->inequality_weight, 1);
 }
 
-void constraints_aim(Constraints *constraints, double mu, bool corrected) {
+void constraints_aim(Constraints *constraints, double mu, double share) {
     for (size_t i = 0; i < constraints->count; i++)
-        constraints->aims[i] =
-            mu - (corrected ? constraints->slack_steps[i] * constraints->dual_steps[i] : 0);
+        constraints->aims[i] = mu - share * constraints->slack_steps[i] * constraints->dual_steps[i];
 }
 
 double constraints_merit(const Constraints *constraints, double mu, double length) {
     double merit = 0;
     EACH_SET(set, constraints)
     for (size_t i = set->first; i < set->first + set->count; i++) {
-        double slack = constraints->slacks[i] + length * constraints->slack_steps[i],
+        double slack = moved(constraints->slacks[i], length * constraints->slack_steps[i]),
                step = constraints->dual_steps[i];
         double penalty = 2 * fmax(fabs(constraints->duals[i]), fabs(constraints->duals[i] + step));
         merit += constraints->weights[i] *
@@ -158,8 +184,28 @@ double constraints_merit(const Constraints *constraints, double mu, double lengt
 }
 
 void constraints_move(Constraints *constraints, double length) {
-    vector_add(constraints->count, length, constraints->slack_steps, constraints->slacks);
-    vector_add(constraints->count, length, constraints->dual_steps, constraints->duals);
+    EACH_SET(set, constraints)
+    for (size_t i = set->first; i < set->first + set->count; i++) {
+        double step = length * constraints->dual_steps[i];
+        constraints->duals[i] =
+            has_slack(set) ? moved(constraints->duals[i], step) : constraints->duals[i] + step;
+        constraints->slacks[i] = moved(constraints->slacks[i], length * constraints->slack_steps[i]);
+    }
+}
+
+void constraints_choose_active(Constraints *constraints, double margin, double length) {
+    EACH_SET(set, constraints)
+    for (size_t i = set->first; i < set->first + set->count; i++) {
+        double *dual = &constraints->duals[i], *slack = &constraints->slacks[i],
+               least = VANISHING * set->scale;
+        *dual += length * constraints->dual_steps[i];
+        if (!has_slack(set))
+            continue;
+        bool active = *slack <= least ? *dual > 0 : constraints->values[i] > -margin * set->scale;
+        *dual = active ? fmax(length > 0 ? *dual : 0, sqrt(VANISHING) * set->scale / set->softness)
+                       : least / set->softness;
+        *slack = active ? least : fmax(-constraints->values[i], set->scale);
+    }
 }
 
 Breach constraints_breach(const Constraints *constraints) {

@@ -40,13 +40,20 @@ void constraints_add_pull(Constraints *constraints, bool stepped, double *gradie
 // Sets the steps of the slacks and duals from that of the values, and returns the length at which one reaches
 // zero.
 double constraints_follow(Constraints *constraints, const double *change);
+// A length of at least `safe` at which few slacks and duals cross zero.
+double constraints_bold_length(const Constraints *constraints, double safe);
 // The mean of slack × ν after so much of the step.
 double constraints_gap(const Constraints *constraints, double length);
-// Aims at μ, less the product of the present steps if `corrected` (Mehrotra).
-void constraints_aim(Constraints *constraints, double mu, bool corrected);
+// Aims at μ, less `share` of the product of the present steps (Mehrotra's correction).
+void constraints_aim(Constraints *constraints, double mu, double share);
 // The barrier and the penalty on g + slack after so much of the step, with g as last evaluated.
 double constraints_merit(const Constraints *constraints, double mu, double length);
 void constraints_move(Constraints *constraints, double length);
+
+// Instead of moving them: with no barrier, makes each inequality either an equation or absent. One that was
+// an equation stays so while its dual is positive; another becomes one within `margin` scales of being
+// broken.
+void constraints_choose_active(Constraints *constraints, double margin, double length);
 
 // The constraint that is broken most, and its RMS violation over its scale.
 typedef struct {

@@ -1,5 +1,6 @@
 #include "grid/jacobian.h"
 
+#include <lapacke.h>
 #include <math.h>
 
 #include "grid/vector.h"
@@ -51,11 +52,24 @@ static Sparse block_create(Arena *arena, const Grid *grid, bool later, BlockKind
     return block;
 }
 
+static void diagonalize_stages(const Grid *grid, StageModes *modes) {
+    int stages = grid->order.stages, pivots[MOST_NODES];
+    double matrix[MOST_NODES * MOST_NODES];
+    for (int j = 0; j < stages; j++)
+        vector_copy(stages, grid->rate_weights + j * (stages + 1) + 1, matrix + j * stages);
+    LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', stages, matrix, stages, modes->real, modes->imaginary, NULL,
+                  stages, modes->vectors, stages);
+    vector_copy((size_t)stages * stages, modes->vectors, modes->inverse);
+    LAPACKE_dgetrf(LAPACK_ROW_MAJOR, stages, stages, modes->inverse, stages, pivots);
+    LAPACKE_dgetri(LAPACK_ROW_MAJOR, stages, modes->inverse, stages, pivots);
+}
+
 Jacobian *jacobian_create(Arena *arena, Grid *grid) {
     Jacobian *jacobian = NEW(arena, Jacobian, 1);
     *jacobian =
         (Jacobian){grid, .versions = NEW(arena, int, grid->step_count), NEW(arena, int, grid->step_count),
                    NEW(arena, bool, grid->step_count), NEW(arena, int, grid->width)};
+    diagonalize_stages(grid, &jacobian->modes);
     for (int later = 0; later < 2; later++)
         for (BlockKind kind = 0; kind < BLOCK_KINDS; kind++)
             jacobian->blocks[later][kind] = block_create(arena, grid, later, kind);
@@ -139,6 +153,17 @@ void jacobian_update_all(Jacobian *jacobian, const double *values) {
 
 void jacobian_forget(Jacobian *jacobian) {
     memset(jacobian->current, 0, jacobian->grid->step_count * sizeof(bool));
+}
+
+void jacobian_mix_stages(const Jacobian *jacobian, int step, bool to_modes, bool transposed, const double *in,
+                         double *out) {
+    size_t size = jacobian->grid->size, stages = grid_step_rows(jacobian->grid, step).count;
+    const double *matrix = to_modes == transposed ? jacobian->modes.vectors : jacobian->modes.inverse;
+    vector_zero(stages * size, out);
+    for (size_t j = 0; j < stages; j++)
+        for (size_t k = 0; k < stages; k++)
+            vector_add(size, step ? matrix[transposed ? k * stages + j : j * stages + k] : 1, in + k * size,
+                       out + j * size);
 }
 
 void jacobian_apply(const Jacobian *jacobian, int step, bool transposed, const double *in, double *work,

@@ -9,6 +9,13 @@
 
 typedef enum { BLOCK_STATES, BLOCK_RATES, BLOCK_CONTROLS, BLOCK_KINDS } BlockKind; // A, M and C
 
+// D, less its first column, is V Λ V⁻¹. Λ is diagonal but for a block [[re, im], [-im, re]] for each complex
+// pair. So if A and M are the same at all stages, B falls apart into these modes.
+typedef struct {
+    double vectors[MOST_NODES * MOST_NODES], inverse[MOST_NODES * MOST_NODES]; // V and V⁻¹, by rows
+    double real[MOST_NODES], imaginary[MOST_NODES];
+} StageModes;
+
 typedef struct {
     Grid *grid;
     Sparse blocks[2][BLOCK_KINDS]; // of row 0, and of the later rows: one set of values each, unless frozen
@@ -17,6 +24,7 @@ typedef struct {
     int *versions, *twins;
     bool *current; // [step]
     int *positions;
+    StageModes modes;
 } Jacobian;
 
 Jacobian *jacobian_create(Arena *arena, Grid *grid);
@@ -30,6 +38,10 @@ void jacobian_forget(Jacobian *jacobian);
 Sparse jacobian_block(const Jacobian *jacobian, BlockKind kind, int row);
 // D_jk / h, with k = -1 for the end of the step before.
 double jacobian_rate_weight(const Jacobian *jacobian, int step, int j, int k);
+
+// out[stage][size] = V⁻¹ in if `to_modes`, else V in; for the transpose of B, Vᵀ in and V⁻ᵀ in.
+void jacobian_mix_stages(const Jacobian *jacobian, int step, bool to_modes, bool transposed, const double *in,
+                         double *out);
 
 // out = B in, or its transpose; both are [stage][size]. `work` has room for `size` numbers.
 void jacobian_apply(const Jacobian *jacobian, int step, bool transposed, const double *in, double *work,

@@ -5,9 +5,17 @@
 #include "grid/reduced.h"
 #include "grid/vector.h"
 
-enum { MOST_ITERATIONS = 150, MOST_HALVINGS = 12, MOST_ESCAPES = 3, STUCK_ITERATIONS = 4 };
-static const double WARM_MARGIN = 0.01, COLD_MARGIN = 0.1;
+enum {
+    MOST_ITERATIONS = 150,
+    BOLD_ITERATIONS = 60,
+    ACTIVE_SET_ITERATIONS = 10,
+    MOST_HALVINGS = 12,
+    MOST_ESCAPES = 3,
+    STUCK_ITERATIONS = 4
+};
+static const double WARM_MARGIN = 0.003, COLD_MARGIN = 0.1;
 static const double FACTORED_SOFTNESS = 1e-9, ITERATIVE_SOFTNESS = 1e-4;
+static const double SHORT_STEP = 0.1;
 static const double TRUSTED_MOVE = 0.01, LONGEST_MOVE = 2, ESCAPE_MOVE = 0.3; // in swings
 
 typedef struct {
@@ -27,7 +35,10 @@ typedef struct {
     double *right, *step; // arrays of controls
     double *sizes;        // [field]: what its change is measured against
     double mu, reach;     // the barrier, and how far along the change the constraints allow
-    bool solved;          // the last linear system
+    double length;        // of the last step
+    int iterations;
+    bool by_active_set;
+    bool solved; // the last linear system
 } Optimizer;
 
 static void find_residuals(const Optimizer *optimizer, const double *values) {
@@ -91,14 +102,15 @@ static void find_change(Optimizer *optimizer) {
     optimizer->reach = constraints_follow(optimizer->constraints, optimizer->change);
 }
 
-// Mehrotra: the further the change with no barrier gets, the more the barrier is lowered.
-static void centre(Optimizer *optimizer) {
+// Mehrotra: the further the change with no barrier gets, the more the barrier is lowered. But short steps
+// towards a broken constraint mean that its duals are too small, and a higher barrier raises them.
+static void centre(Optimizer *optimizer, Breach breach) {
     Constraints *constraints = optimizer->constraints;
-    double gap = constraints_gap(constraints, 0),
-           reached = constraints_gap(constraints, fmin(optimizer->reach, 1));
+    double reach = fmin(optimizer->reach, 1), gap = constraints_gap(constraints, 0);
     double least = optimizer->grid->form->quadratic ? 1e-3 : 0.02;
-    optimizer->mu = gap * fmin(fmax(pow(reached / gap, 3), least), 1);
-    constraints_aim(constraints, optimizer->mu, optimizer->reach > 0.1);
+    double factor = fmin(fmax(pow(constraints_gap(constraints, reach) / gap, 3), least), 0.3);
+    optimizer->mu = gap * (optimizer->length < SHORT_STEP && breach.size > 1e-3 ? 10 : factor);
+    constraints_aim(constraints, optimizer->mu, reach);
     find_change(optimizer);
 }
 
@@ -134,17 +146,22 @@ static double search_line(Optimizer *optimizer, double length) {
     return length;
 }
 
-static double take_step(Optimizer *optimizer) {
-    double length = fmin(1, 0.995 * optimizer->reach);
+static void take_step(Optimizer *optimizer) {
+    double length = optimizer->by_active_set ? 1 : fmin(1, 0.995 * optimizer->reach);
+    if (optimizer->iterations <= BOLD_ITERATIONS)
+        length = constraints_bold_length(optimizer->constraints, length);
     sweep_backward(optimizer->stepper, optimizer->pull, optimizer->next_multipliers);
     if (!optimizer->grid->form->quadratic || optimizer->reduced->shift > 0)
         length = search_line(optimizer, length);
     vector_add(optimizer->value_count, length, optimizer->change, optimizer->values);
     vector_scale(optimizer->equation_count, 1 - length, optimizer->multipliers);
     vector_add(optimizer->equation_count, length, optimizer->next_multipliers, optimizer->multipliers);
-    constraints_move(optimizer->constraints, length);
     constraints_evaluate(optimizer->constraints, optimizer->values);
-    return length;
+    if (optimizer->by_active_set)
+        constraints_choose_active(optimizer->constraints, 0, length);
+    else
+        constraints_move(optimizer->constraints, length);
+    optimizer->length = length;
 }
 
 // Bounded controls start inside their bounds, where their formulas are sure to be defined.
@@ -162,11 +179,35 @@ static void move_inside(const Optimizer *optimizer, double margin) {
     }
 }
 
-static void start(Optimizer *optimizer, Arena *arena, double margin) {
-    move_inside(optimizer, margin);
+static void start(Optimizer *optimizer, Arena *arena, double margin, bool by_active_set) {
+    move_inside(optimizer, by_active_set ? 0 : margin);
     optimizer->constraints =
         constraints_create(arena, optimizer->grid, optimizer->scales, optimizer->values, margin,
                            optimizer->reduced->riccati ? FACTORED_SOFTNESS : ITERATIVE_SOFTNESS);
+    optimizer->by_active_set = by_active_set;
+    optimizer->length = 1;
+    if (by_active_set)
+        constraints_choose_active(optimizer->constraints, margin, 0);
+}
+
+static bool has_price(const Form *form, const Expr *control) {
+    for (const Term *term = form->terms; term < form->terms + form->term_count; term++)
+        for (const JetPair *pair = term->pairs;
+             term->kind == TERM_COST && pair < term->pairs + term->pair_count; pair++)
+            if (pair->a == pair->b && term->jets[pair->a] == control)
+                return true;
+    return false;
+}
+
+// Near the optimum, bounds on controls that have a price are found in fewer steps by guessing which hold.
+static bool suits_active_set(const Form *form) {
+    bool bounded = false;
+    for (const Term *term = form->terms; term < form->terms + form->term_count; term++) {
+        if (term_is_constraint(term) && (term->kind != TERM_BOUND || !has_price(form, term->jets[0])))
+            return false;
+        bounded |= term->kind == TERM_BOUND;
+    }
+    return bounded;
 }
 
 // Moves off a saddle along `step`.
@@ -175,7 +216,7 @@ static void escape(Optimizer *optimizer, Arena *arena) {
     sweep_forward(optimizer->stepper, optimizer->change, NULL);
     vector_add(optimizer->value_count, ESCAPE_MOVE / relative_change(optimizer, optimizer->scales->swings),
                optimizer->change, optimizer->values);
-    start(optimizer, arena, WARM_MARGIN);
+    start(optimizer, arena, WARM_MARGIN, false);
 }
 
 // The change with no barrier is the distance to the optimum, if the constraints let most of it be taken.
@@ -183,6 +224,8 @@ static bool has_settled(const Optimizer *optimizer, double change) {
     double accuracy = optimizer->goal->accuracy, gap = constraints_gap(optimizer->constraints, 0);
     bool closed = gap <= 1e-13 * optimizer->scales->cost ||
                   (optimizer->reach > 0.5 && gap <= accuracy * fabs(optimizer->cost));
+    if (optimizer->by_active_set) // the first guess has yet to be tested
+        closed = optimizer->iterations > 1;
     // Newton's method squares a small error; with a quadratic cost it leaves none.
     if (!optimizer->grid->form->constrained && optimizer->reduced->shift == 0)
         accuracy = optimizer->grid->form->quadratic && optimizer->goal->warm
@@ -203,10 +246,12 @@ static bool is_stuck(const Optimizer *optimizer, Breach before, Breach after) {
 
 static Outcome iterate(Optimizer *optimizer, Arena *arena, Optimum *optimum) {
     const Goal *goal = optimizer->goal;
-    for (int escapes = 0, stuck = 0, unsolved = 0; optimum->iterations < MOST_ITERATIONS;) {
-        if (!expand(optimizer, optimum->iterations++ == 0))
+    for (int escapes = 0, stuck = 0, unsolved = 0; optimizer->iterations < MOST_ITERATIONS;) {
+        if (optimizer->by_active_set && optimizer->iterations == ACTIVE_SET_ITERATIONS)
+            start(optimizer, arena, WARM_MARGIN, false);
+        if (!expand(optimizer, optimizer->iterations++ == 0))
             return OUTCOME_FAILED;
-        constraints_aim(optimizer->constraints, optimizer->mu = 0, false);
+        constraints_aim(optimizer->constraints, optimizer->mu = 0, 0);
         find_change(optimizer);
         double change = relative_change(optimizer, optimizer->sizes);
         if (!isfinite(change) || run_must_stop(goal->run))
@@ -219,17 +264,18 @@ static Outcome iterate(Optimizer *optimizer, Arena *arena, Optimum *optimum) {
             escape(optimizer, arena);
             continue;
         }
-        if (!settled && optimizer->constraints->inequality_weight > 0)
-            centre(optimizer);
-        double length = take_step(optimizer);
         Breach before = optimum->breach;
+        if (!settled && !optimizer->by_active_set && optimizer->constraints->inequality_weight > 0)
+            centre(optimizer, before);
+        take_step(optimizer);
         optimum->breach = constraints_breach(optimizer->constraints);
-        stuck = is_stuck(optimizer, before, optimum->breach) ? stuck + 1 : 0;
+        stuck = is_stuck(optimizer, before, optimum->breach) ? stuck + (optimizer->length > SHORT_STEP) : 0;
         unsolved = optimizer->solved ? 0 : unsolved + 1;
-        bool go_on = goal_report(goal, optimizer->cost, length * change);
+        bool go_on = goal_report(goal, optimizer->cost, optimizer->length * change);
         if (settled && optimum->breach.size <= goal->accuracy)
             return OUTCOME_SOLVED;
-        if (stuck == STUCK_ITERATIONS || (settled && optimum->breach.size > 0.99 * before.size))
+        if (stuck == STUCK_ITERATIONS || (settled && !optimizer->by_active_set &&
+                                          optimum->breach.size > 0.99 * before.size && before.term))
             return OUTCOME_BLOCKED;
         if (!go_on || unsolved == STUCK_ITERATIONS)
             return go_on ? OUTCOME_UNSETTLED : OUTCOME_STOPPED;
@@ -263,7 +309,8 @@ Optimum optimize(Stepper *stepper, const GridScales *scales, const Goal *goal, d
     optimizer.sizes = NEW(arena, double, form_field_count(grid->form));
 
     stepper->failed = false;
-    start(&optimizer, arena, goal->warm ? WARM_MARGIN : COLD_MARGIN);
+    start(&optimizer, arena, goal->warm ? WARM_MARGIN : COLD_MARGIN,
+          goal->warm && !optimizer.reduced->riccati && suits_active_set(grid->form));
     Optimum optimum = {0};
     optimum.outcome = iterate(&optimizer, arena, &optimum);
     arena_free(arena);

@@ -31,7 +31,7 @@ static inline bool goal_report(const Goal *goal, double cost, double change) {
 
 typedef struct {
     Outcome outcome;
-    int iterations;
+
     bool left_saddle;
     Breach breach;
 } Optimum;

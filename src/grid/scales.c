@@ -12,25 +12,21 @@ double extent_scale(Extent extent, double natural) {
     return fmin(extent.rms, fmax(extent.range, 0.01 * extent.rms));
 }
 
-// Of the columns of rows[row][width], each divided by its row's duration if `per_time`.
-static Extent extent_of(const Grid *grid, const double *rows, size_t width, Span columns, bool per_time) {
+Extent field_extent(const Grid *grid, const double *values, int field) {
+    Span columns = grid->layouts[field].columns;
     double low = INFINITY, high = -INFINITY, sum = 0, horizon = 0;
     for (int row = grid->row_count > 1; row < grid->row_count; row++) {
-        const double *values = rows + row * width;
+        const double *own = values + (size_t)row * grid->width;
         double square = 0;
         for (int i = columns.first; i < columns.first + columns.count; i++) {
-            square += grid->volumes[i] * values[i] * values[i];
-            low = values[i] < low ? values[i] : low;
-            high = values[i] > high ? values[i] : high;
+            square += grid->volumes[i] * own[i] * own[i];
+            low = own[i] < low ? own[i] : low;
+            high = own[i] > high ? own[i] : high;
         }
-        sum += per_time ? square / grid->durations[row] : square * grid->durations[row];
+        sum += square * grid->durations[row];
         horizon += grid->durations[row];
     }
     return (Extent){sqrt(sum / horizon), high - low};
-}
-
-Extent field_extent(const Grid *grid, const double *values, int field) {
-    return extent_of(grid, values, grid->width, grid->layouts[field].columns, false);
 }
 
 static void raise_field(const Grid *grid, int field, double level, double *change) {
@@ -65,9 +61,9 @@ static void size_states(const Grid *grid, const double *values, GridScales *scal
     }
 }
 
-// Leaves in `response` the change of all values when the control rises by the size returned.
-static double size_control(Stepper *stepper, const double *values, const GridScales *scales, int field,
-                           double *response) {
+// How far the control must rise to move a state by its swing, or else 0. `response` is the change that then
+// follows.
+static double moving_size(Stepper *stepper, const GridScales *scales, int field, double *response) {
     const Grid *grid = stepper->grid;
     const Problem *problem = grid->form->problem;
     const Control *control = &problem->controls[field - problem->state_count];
@@ -76,10 +72,24 @@ static double size_control(Stepper *stepper, const double *values, const GridSca
     double size = control->max > control->min ? control->max - control->min : INFINITY;
     for (int state = 0; state < problem->state_count; state++)
         size = fmin(size, scales->swings[state] / field_extent(grid, response, state).rms);
-    size = fmax(isfinite(size) ? size : 0, field_extent(grid, values, field).rms);
-    size = size > 0 ? size : 1;
+    size = isfinite(size) ? size : 0;
     vector_scale(grid_value_count(grid), size, response);
     return size;
+}
+
+// The RMS of a state's adjoint. An unstable one counts only as far as it would grow at its rate near the end.
+static double adjoint_size(const Grid *grid, const double *multipliers, int state) {
+    Span columns = grid->layouts[state].columns;
+    double sum = 0, elapsed = 0, rate = INFINITY;
+    for (int row = grid->row_count - 1; row >= (grid->row_count > 1); row--) {
+        const double *own = multipliers + (size_t)row * grid->size;
+        for (int i = columns.first; i < columns.first + columns.count; i++)
+            sum += grid->volumes[i] * own[i] * own[i] / grid->durations[row];
+        elapsed += grid->durations[row];
+        if (row == grid_step_rows(grid, grid->step_count - 1).first)
+            rate = sqrt(sum / elapsed) / elapsed;
+    }
+    return fmin(sqrt(sum / elapsed), rate * elapsed);
 }
 
 static void size_adjoints(Stepper *stepper, GridScales *scales, double *gradient, double *multipliers) {
@@ -94,7 +104,7 @@ static void size_adjoints(Stepper *stepper, GridScales *scales, double *gradient
             vector_scale(grid->size, grid->durations[row], gradient + row * grid->width);
         }
         sweep_backward(stepper, gradient, multipliers);
-        double size = extent_of(grid, multipliers, grid->size, grid->layouts[state].columns, true).rms;
+        double size = adjoint_size(grid, multipliers, state);
         scales->naturals[problem_adjoint_field(problem, state)] = isfinite(size) && size > 0 ? size : 1;
     }
 }
@@ -110,11 +120,13 @@ GridScales grid_scales(Arena *arena, Stepper *stepper, const double *values) {
            *trial = NEW(scratch, double, grid_value_count(grid));
     double cost = grid_cost(grid, values, NULL);
     for (int field = 0; field < count; field++) {
-        if (field < problem->state_count)
-            raise_field(grid, field, scales.swings[field], change);
-        else
-            scales.naturals[field] = scales.swings[field] =
-                size_control(stepper, values, &scales, field, change);
+        if (field >= problem->state_count) {
+            double size =
+                fmax(moving_size(stepper, &scales, field, change), field_extent(grid, values, field).rms);
+            scales.naturals[field] = scales.swings[field] = size > 0 ? size : 1;
+            scales.cost = fmax(scales.cost, cost_swing(grid, values, cost, change, trial));
+        }
+        raise_field(grid, field, scales.swings[field], change);
         scales.cost = fmax(scales.cost, cost_swing(grid, values, cost, change, trial));
     }
     scales.cost = scales.cost > 0 ? scales.cost : 1;

@@ -29,25 +29,12 @@ struct Separable {
     int link_count;
     Link *links;
     Spectrum *spectra;
-    // The Radau matrix is V Λ V⁻¹, with a 2×2 block of Λ for each complex pair.
-    double vectors[MOST_NODES * MOST_NODES], inverse[MOST_NODES * MOST_NODES], real[MOST_NODES],
-        imaginary[MOST_NODES];
+    bool *is_fixed; // [column]
+    Sparse rims[2]; // the entries of A in the rows of fixed values and the columns of others; and the reverse
     double *line, *eigen_work, *rest, *tensors[2];
 };
 
 enum { EIGEN_WORK = 40 }; // for each row
-
-static void diagonalize_stages(Separable *separable) {
-    int stages = separable->grid->order.stages, pivots[MOST_NODES];
-    double matrix[MOST_NODES * MOST_NODES];
-    for (int j = 0; j < stages; j++)
-        vector_copy(stages, separable->grid->rate_weights + j * (stages + 1) + 1, matrix + j * stages);
-    LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', stages, matrix, stages, separable->real, separable->imaginary,
-                  NULL, stages, separable->vectors, stages);
-    vector_copy((size_t)stages * stages, separable->vectors, separable->inverse);
-    LAPACKE_dgetrf(LAPACK_ROW_MAJOR, stages, stages, separable->inverse, stages, pivots);
-    LAPACKE_dgetri(LAPACK_ROW_MAJOR, stages, separable->inverse, stages, pivots);
-}
 
 Separable *separable_create(Arena *arena, const Jacobian *jacobian) {
     const Grid *grid = jacobian->grid;
@@ -83,7 +70,13 @@ Separable *separable_create(Arena *arena, const Jacobian *jacobian) {
     separable->rest = NEW(arena, double, step_size);
     separable->tensors[0] = NEW(arena, double, step_size);
     separable->tensors[1] = NEW(arena, double, step_size);
-    diagonalize_stages(separable);
+    separable->is_fixed = NEW(arena, bool, grid->size);
+    for (const Link *link = separable->links; link != separable->links + separable->link_count; link++)
+        separable->is_fixed[link->node] |= link->of->fixes_value;
+    size_t room = larger(sparse_size(&jacobian->blocks[0][BLOCK_STATES]),
+                         sparse_size(&jacobian->blocks[1][BLOCK_STATES]));
+    for (int reverse = 0; reverse < 2; reverse++)
+        separable->rims[reverse] = sparse_create(arena, grid->size, grid->size, room);
     return separable;
 }
 
@@ -153,6 +146,17 @@ static bool fit_axis(Separable *separable, const Sparse *matrix, int state, int 
     return true;
 }
 
+static void copy_rim(const Separable *separable, const Sparse *states, bool reverse, Sparse *rim) {
+    sparse_clear(rim);
+    for (int row = 0; row < states->row_count; row++) {
+        for (int entry = states->starts[row];
+             separable->is_fixed[row] != reverse && entry < states->starts[row + 1]; entry++)
+            if (separable->is_fixed[states->columns[entry]] == reverse)
+                sparse_add(rim, states->columns[entry], states->values[entry]);
+        sparse_end_row(rim);
+    }
+}
+
 bool separable_fit(Separable *separable, int step) {
     const Grid *grid = separable->grid;
     Span rows = grid_step_rows(grid, step);
@@ -165,6 +169,8 @@ bool separable_fit(Separable *separable, int step) {
         if (link->of->fixes_value ? link->flux == 0 || link->value == 0 : link->slope == 0)
             return false;
     }
+    for (int reverse = 0; reverse < 2; reverse++)
+        copy_rim(separable, &states, reverse, &separable->rims[reverse]);
     double volume = separable->lengths[1] * separable->lengths[2] * separable->lengths[3];
     for (int state = 0; state < grid->form->problem->state_count; state++) {
         separable->spectra[state].reaction = block_sum(&states, grid->layouts[state].columns) / volume;
@@ -208,12 +214,13 @@ static void divide_modes(const Separable *separable, const Spectrum *spectrum, i
     const int *counts = spectrum->mode_counts;
     size_t total = (size_t)counts[1] * counts[2] * counts[3];
     for (int stage = 0; stage < stages; stage++) {
-        double turn = (transposed ? -rate : rate) * separable->imaginary[stage], *x = tensor + stage * total;
-        bool paired = separable->imaginary[stage] != 0 && stages > 1;
+        double turn = (transposed ? -rate : rate) * separable->jacobian->modes.imaginary[stage],
+               *x = tensor + stage * total;
+        bool paired = separable->jacobian->modes.imaginary[stage] != 0 && stages > 1;
         for (int line = 0; line < counts[1] * counts[3]; line++) {
             int i = line / counts[3], k = line % counts[3];
-            double base = spectrum->reaction + rate * separable->real[stage] + spectrum->eigenvalues[1][i] +
-                          spectrum->eigenvalues[3][k];
+            double base = spectrum->reaction + rate * separable->jacobian->modes.real[stage] +
+                          spectrum->eigenvalues[1][i] + spectrum->eigenvalues[3][k];
             for (int j = 0; j < counts[2]; j++) {
                 size_t mode = ((size_t)i * counts[2] + j) * counts[3] + k;
                 double diagonal = base + spectrum->eigenvalues[2][j], first = x[mode];
@@ -231,19 +238,20 @@ static void divide_modes(const Separable *separable, const Spectrum *spectrum, i
 // Adds to `out` the state's response to `rest`, with its fixed values held at zero.
 static void solve_state(Separable *separable, int state, int step, bool transposed, double *out) {
     const Grid *grid = separable->grid;
+    const StageModes *stage_modes = &separable->jacobian->modes;
     const Spectrum *spectrum = &separable->spectra[state];
     Span columns = grid->layouts[state].columns;
     int stages = grid_step_rows(grid, step).count;
     double *first = separable->tensors[0], *second = separable->tensors[1];
     cblas_dgemm(CblasRowMajor, CblasTrans, transposed ? CblasNoTrans : CblasTrans, columns.count, stages,
                 stages, 1, separable->rest + columns.first, grid->size,
-                transposed ? separable->vectors : separable->inverse, stages, 0, first, stages);
+                transposed ? stage_modes->vectors : stage_modes->inverse, stages, 0, first, stages);
     double *modes = change_basis(separable, spectrum, true, stages, first, second);
     divide_modes(separable, spectrum, stages, step ? spectrum->mass / grid_step_length(grid, step) : 0,
                  transposed, modes);
     double *nodes = change_basis(separable, spectrum, false, stages, modes, modes == first ? second : first);
     cblas_dgemm(CblasRowMajor, transposed ? CblasTrans : CblasNoTrans, CblasTrans, stages, columns.count,
-                stages, 1, transposed ? separable->inverse : separable->vectors, stages, nodes, stages, 1,
+                stages, 1, transposed ? stage_modes->inverse : stage_modes->vectors, stages, nodes, stages, 1,
                 out + columns.first, grid->size);
 }
 
@@ -253,6 +261,16 @@ static void find_rest(Separable *separable, int step, bool transposed, const dou
     jacobian_apply(separable->jacobian, step, transposed, out, separable->tensors[0], separable->rest);
     for (size_t i = 0; i < count; i++)
         separable->rest[i] = in[i] - separable->rest[i];
+}
+
+// The same at the fixed values alone, when those are zero and `rest` still holds `in`.
+static void find_rest_at_rim(Separable *separable, size_t count, bool transposed, const double *out) {
+    double *product = separable->tensors[0];
+    vector_zero(count, product);
+    for (size_t row = 0; row < count; row += separable->grid->size)
+        (transposed ? sparse_apply_transposed : sparse_apply)(&separable->rims[transposed], out + row, 1,
+                                                              product + row);
+    vector_add(count, -1, product, separable->rest);
 }
 
 // The conditions first, then the free values, then the slopes. Transposing swaps each link's flux and value.
@@ -280,8 +298,10 @@ void separable_solve(Separable *separable, int step, bool transposed, const doub
             out[row + link->column] =
                 (in[row + link->column] - (transposed ? link->flux : link->value) * out[row + link->node]) /
                 link->slope;
-    if (fixed)
+    if (fixed && driven)
         find_rest(separable, step, transposed, in, out);
+    else if (fixed)
+        find_rest_at_rim(separable, count, transposed, out);
     for (const Link *link = links; link != end; link++)
         for (size_t row = 0; row < count && link->of->fixes_value; row += size)
             out[row + link->column] =

@@ -24,6 +24,10 @@ static inline void sparse_end_row(Sparse *matrix) {
     matrix->starts[matrix->row_count + 1] = matrix->starts[matrix->row_count];
 }
 
+static inline void sparse_clear(Sparse *matrix) {
+    matrix->row_count = matrix->starts[1] = 0;
+}
+
 static inline int sparse_size(const Sparse *matrix) {
     return matrix->starts[matrix->row_count];
 }

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <suitesparse/klu.h>
 
+#include "base/random.h"
 #include "grid/separable.h"
 #include "grid/vector.h"
 
 enum { MOST_KRYLOV = 60 };
 static const double KRYLOV_TOLERANCE = 1e-11;
+static const int SLOW_KRYLOV = 12;           // then factors that last are cheaper, in two dimensions
 static const double MOST_FACTOR_WORK = 3e10; // operations
 
 // Sparse LU factors, or in two and three dimensions GMRES for as long as that converges.
@@ -22,6 +24,7 @@ typedef struct StepSolver {
 
     Separable *separable; // or NULL
     int fitted_step, fitted_version;
+    bool exact; // so that it needs no GMRES
     double *basis, *directions;
 } StepSolver;
 
@@ -80,18 +83,46 @@ static void merge_row(Sparse *matrix, int *positions, const Sparse *block, int i
     }
 }
 
+// Such steps are solved in the stages' modes, where their matrix has far fewer entries.
+static bool uses_modes(const Jacobian *jacobian, int step) {
+    return step > 0 && jacobian->grid->form->frozen && jacobian->grid->form->dimension > 0;
+}
+
+static double stage_weight(const Jacobian *jacobian, int step, int j, int k) {
+    if (!uses_modes(jacobian, step))
+        return jacobian_rate_weight(jacobian, step, j, k);
+    double turn = jacobian->modes.imaginary[j];
+    return (k == j                            ? jacobian->modes.real[j]
+            : k == (turn > 0 ? j + 1 : j - 1) ? turn
+                                              : 0) /
+           grid_step_length(jacobian->grid, step);
+}
+
+static void mix_stages(Stepper *stepper, int step, bool to_modes, bool transposed, double *vectors,
+                       int count) {
+    size_t size = (size_t)stepper->grid->order.stages * stepper->grid->size;
+    for (int i = 0; i < count && uses_modes(stepper->jacobian, step); i++) {
+        jacobian_mix_stages(stepper->jacobian, step, to_modes, transposed, vectors + i * size, stepper->work);
+        vector_copy(size, stepper->work, vectors + i * size);
+    }
+}
+
 static void fill_matrix(const Jacobian *jacobian, int step, int *positions, Sparse *matrix) {
     Span rows = grid_step_rows(jacobian->grid, step);
     int size = jacobian->grid->size;
     memset(positions, -1, (size_t)rows.count * size * sizeof *positions);
-    matrix->row_count = matrix->starts[1] = 0;
+    sparse_clear(matrix);
     for (int j = 0; j < rows.count; j++) {
         Sparse states = jacobian_block(jacobian, BLOCK_STATES, rows.first + j);
         Sparse rates = jacobian_block(jacobian, BLOCK_RATES, rows.first + j);
+        double weights[MOST_NODES];
+        for (int k = 0; k < rows.count; k++)
+            weights[k] = stage_weight(jacobian, step, j, k);
         for (int i = 0; i < size; i++) {
             merge_row(matrix, positions, &states, i, j * size, 1);
             for (int k = 0; k < rows.count; k++)
-                merge_row(matrix, positions, &rates, i, k * size, jacobian_rate_weight(jacobian, step, j, k));
+                if (weights[k] != 0)
+                    merge_row(matrix, positions, &rates, i, k * size, weights[k]);
             if (matrix->starts[matrix->row_count + 1] == sparse_size(matrix)) // a slope, at the start
                 sparse_add(matrix, matrix->row_count, 1);
             sparse_end_row(matrix);
@@ -114,8 +145,13 @@ static bool solve_directly(Stepper *stepper, int step, bool transposed, double *
         if (*pattern && (*pattern)->est_flops < MOST_FACTOR_WORK)
             *factors = klu_factor(matrix->starts, matrix->columns, matrix->values, *pattern, &solver->common);
     }
-    return *factors && (transposed ? klu_solve : klu_tsolve)(*pattern, *factors, matrix->row_count, count,
-                                                             vectors, &solver->common);
+    if (!*factors)
+        return false;
+    mix_stages(stepper, step, true, transposed, vectors, count);
+    (transposed ? klu_solve : klu_tsolve)(*pattern, *factors, matrix->row_count, count, vectors,
+                                          &solver->common);
+    mix_stages(stepper, step, false, transposed, vectors, count);
+    return true;
 }
 
 // GMRES, preconditioned on the right. It leaves `vector` alone if it fails.
@@ -127,9 +163,14 @@ static bool solve_iteratively(Stepper *stepper, int step, bool transposed, doubl
     if (norm == 0 || !isfinite(norm))
         return true;
     vector_copy(count, vector, solver->basis);
+    if (solver->exact) {
+        separable_solve(solver->separable, step, transposed, solver->basis, vector);
+        return true;
+    }
     vector_scale(count, 1 / norm, solver->basis);
     int k = 0;
-    for (; k < MOST_KRYLOV && fabs(rest[k]) > KRYLOV_TOLERANCE * norm; k++) {
+    int most = stepper->grid->form->frozen && stepper->grid->form->dimension == 2 ? SLOW_KRYLOV : MOST_KRYLOV;
+    for (; k < most && fabs(rest[k]) > KRYLOV_TOLERANCE * norm; k++) {
         double *next = solver->basis + (k + 1) * count, *column = triangle[k];
         separable_solve(solver->separable, step, transposed, next - count, solver->directions + k * count);
         jacobian_apply(stepper->jacobian, step, transposed, solver->directions + k * count, stepper->work,
@@ -163,14 +204,34 @@ static bool solve_iteratively(Stepper *stepper, int step, bool transposed, doubl
     return true;
 }
 
+// Whether it inverts the matrix, and its transpose, on a random vector.
+static bool is_exact(Stepper *stepper, int step) {
+    StepSolver *solver = stepper->solver;
+    size_t count = (size_t)grid_step_rows(stepper->grid, step).count * stepper->grid->size;
+    double *wanted = solver->basis, *loads = wanted + count, *found = solver->directions;
+    Random random = {0};
+    for (int transposed = 0; transposed < 2; transposed++) {
+        for (size_t i = 0; i < count; i++)
+            wanted[i] = random_uniform(&random);
+        jacobian_apply(stepper->jacobian, step, transposed, wanted, stepper->work, loads);
+        separable_solve(solver->separable, step, transposed, loads, found);
+        vector_add(count, -1, wanted, found);
+        if (!(sqrt(vector_dot(count, found, found) / (double)count) < 100 * KRYLOV_TOLERANCE))
+            return false;
+    }
+    return true;
+}
+
 static bool separable_serves(Stepper *stepper, int step) {
     StepSolver *solver = stepper->solver;
     int fitted = stepper->grid->form->frozen ? step > 0 : step, version = stepper->jacobian->versions[fitted];
     if (!solver->separable || (step == 0 && stepper->grid->step_count > 1))
         return false;
-    if ((solver->fitted_step != fitted || solver->fitted_version != version) &&
-        !separable_fit(solver->separable, fitted))
-        solver->separable = NULL;
+    if (solver->fitted_step != fitted || solver->fitted_version != version) {
+        if (!separable_fit(solver->separable, fitted))
+            solver->separable = NULL;
+        solver->exact = solver->separable && stepper->grid->form->frozen && is_exact(stepper, fitted);
+    }
     solver->fitted_step = fitted;
     solver->fitted_version = version;
     return solver->separable;

@@ -10,7 +10,7 @@
 
 enum { MOST_ROUNDS = 40, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
 static const double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
-static const double MOST_VALUES = 4e6;   // on the fine grid of a linear problem without constraints
+static const double MOST_EFFORT = 4e6;
 static const int LEAST_SAMPLES[AXES + 1] = {1, 512, 96, 32,
                                             16}; // along an axis, by the number of coordinates
 
@@ -50,19 +50,37 @@ Study *study_create(Arena *arena, const Form *form, Run *run, bool optimizing, c
     return study;
 }
 
-static bool is_affordable(const Study *study, const Mesh *mesh) {
+// Of the fine grid on a mesh, in values of a linear problem without constraints.
+static double effort_of(const Study *study, const Mesh *mesh) {
     const Form *form = study->form;
     Order order = study->orders[FINE];
-    double values = form_field_count(form), effort = form->frozen ? 1 : 1 + form->dimension;
+    double effort = form_field_count(form) * (form->frozen ? 1 : 1 + form->dimension);
     for (int a = 0; a < AXES; a++)
-        values *= form->coordinates[a] < 0
+        effort *= form->coordinates[a] < 0
                       ? 1
                       : 1 + mesh->counts[a] * (a == TIME_AXIS ? order.stages : order.degree);
     if (study->optimizing && form->constrained)
         effort *= 8;
     if (form->coordinates[TIME_AXIS] < 0 || form->dimension == 0) // few values share each stencil or step
         effort *= 10;
-    return values * effort <= MOST_VALUES;
+    return effort;
+}
+
+static bool is_affordable(const Study *study, const Mesh *mesh) {
+    return effort_of(study, mesh) <= MOST_EFFORT;
+}
+
+// Once refining is costly, it goes on only if the rate so far might reach the goal.
+static bool is_futile(Study *study, double gain) {
+    double effort = effort_of(study, &study->mesh);
+    if (effort < MOST_EFFORT / 200 || study->early_effort == 0) {
+        study->early_effort = effort;
+        study->early_gain = gain;
+    }
+    if (effort < MOST_EFFORT / 20 || effort < 4 * study->early_effort)
+        return false;
+    double rate = log(study->early_gain / gain) / log(effort / study->early_effort);
+    return rate * log(10 * MOST_EFFORT / effort) < log(gain / 1.5);
 }
 
 static void load(const Study *study, const Grid *grid, Source source, double *values) {
@@ -101,14 +119,24 @@ static void rescale(Study *study, const Solution *solution) {
     study->scales = grid_scales(study->arena, solution->stepper, solution->values);
 }
 
+// Where the states blow up under the first controls, Newton's method can start from states that stay as they
+// begin.
+static bool hold_start(Solution *solution) {
+    const Grid *grid = solution->grid;
+    for (size_t row = 1; row < (size_t)grid->row_count; row++)
+        vector_copy(grid->size, solution->values, solution->values + row * grid->width);
+    return grid->row_count > 1;
+}
+
 // A start with no states is far from the optimum, and first goes down the gradient.
 static Optimum find_optimum(Study *study, Solution *solution, Source source, bool scaled) {
     Goal goal = {SOLVER_SHARE * study->run->tol, source.has_states, study->run, study->watcher};
-    if (!source.has_states && !march(solution->stepper, solution->values, false))
+    bool marched = !source.has_states && march(solution->stepper, solution->values, false);
+    if (!source.has_states && !marched && !hold_start(solution))
         return (Optimum){.outcome = OUTCOME_FAILED};
     if (!scaled)
         rescale(study, solution);
-    if (!source.has_states) {
+    if (marched) {
         descend(solution->stepper, &study->scales, &goal, solution->values);
         rescale(study, solution);
     }
@@ -209,6 +237,7 @@ void study_solve(Study *study, Source source) {
     study->outcome = OUTCOME_FAILED;
     study->left_saddle = false;
     study->rounds = study->troubled_rounds = 0;
+    study->early_effort = 0;
     for (int retry = 0; retry <= MOST_RETRIES && (retry == 0 || is_affordable(study, &mesh)); retry++) {
         if (solve_on(study, &mesh, source, false) != OUTCOME_FAILED || run_must_stop(study->run))
             return;
@@ -219,7 +248,7 @@ void study_solve(Study *study, Source source) {
 bool study_refine(Study *study, Source source, const double *allowed, double gain) {
     study->troubled_rounds = study->outcome == OUTCOME_UNSETTLED ? study->troubled_rounds + 1 : 0;
     if (study->rounds++ >= MOST_ROUNDS || study->troubled_rounds >= MOST_TROUBLED_ROUNDS ||
-        run_must_stop(study->run))
+        run_must_stop(study->run) || is_futile(study, gain))
         return false;
     Roughness roughness = roughness_create(study->sample_arena, &study->mesh);
     size_t size = raster_size(&study->raster);

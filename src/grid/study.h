@@ -34,6 +34,7 @@ typedef struct {
     Order orders[2];
     Mesh mesh;
     int rounds, troubled_rounds;
+    double early_effort, early_gain; // of a round on a small mesh
 
     // From the last study_solve or study_refine.
     Outcome outcome;
