@@ -5,14 +5,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 5 };
+enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 5, POLISHING_PASSES = 2 };
 // Rounding in JᵀJ is relative to each diagonal entry, so the damping may not fall below this part of it.
 static const double LEAST_RELATIVE_DAMPING = 2e-15;
 
 typedef struct GaussNewtonWork {
     double *gram, *factor;
     double *diagonal; // D, the damping of each weight
-    double *gradient, *step, *correction, *trial, *best, *trial_rows;
+    double *start, *gradient, *step, *correction, *trial, *best, *trial_rows;
 } Work;
 
 GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
@@ -21,6 +21,7 @@ GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
     *work = (Work){.gram = NEW(arena, double, count *count),
                    .factor = NEW(arena, double, count *count),
                    .diagonal = NEW(arena, double, count),
+                   .start = NEW(arena, double, count),
                    .gradient = NEW(arena, double, count),
                    .step = NEW(arena, double, count),
                    .correction = NEW(arena, double, count),
@@ -28,7 +29,7 @@ GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
                    .best = NEW(arena, double, count),
                    .trial_rows = NEW(arena, double, problem.row_count)};
     GaussNewton *optimizer = NEW(arena, GaussNewton, 1);
-    *optimizer = (GaussNewton){problem, 1e-2, NAN, NEW(arena, double, problem.row_count), work};
+    *optimizer = (GaussNewton){problem, 1e-2, NULL, NAN, NEW(arena, double, problem.row_count), work};
     return optimizer;
 }
 
@@ -41,12 +42,15 @@ static double sum_of_squares(const double *rows, size_t count) {
 
 // The upper triangle by rows is LAPACK's lower triangle by columns.
 static bool factorize(GaussNewton *optimizer) {
+    double floor_ = 1e-2, power_ = 0;
     Work *work = optimizer->work;
     int count = optimizer->problem.weight_count;
     for (int i = 0; i < count; i++) {
         size_t at = (size_t)i * count + i;
         memcpy(work->factor + at, work->gram + at, (size_t)(count - i) * sizeof(double));
-        work->diagonal[i] = optimizer->damping + LEAST_RELATIVE_DAMPING * work->gram[at];
+        work->diagonal[i] = optimizer->damping * (optimizer->firmness ? optimizer->firmness[i] : 1) *
+                                pow(work->gram[at] + floor_, power_) +
+                            LEAST_RELATIVE_DAMPING * work->gram[at];
         work->factor[at] += work->diagonal[i];
     }
     return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, work->factor, count) == 0;
@@ -87,10 +91,10 @@ static double start_step(GaussNewton *optimizer) {
 
 // δ -= (JᵀJ + D)⁻¹ (Jᵀ r(w + δ) + Dδ). The first such correction is the geodesic acceleration, by a
 // full-length difference; later ones add higher orders. None needs a new J or a new factor.
-static void correct_step(GaussNewton *optimizer) {
+static void correct_step(GaussNewton *optimizer, const double *rows) {
     Work *work = optimizer->work;
     int count = optimizer->problem.weight_count;
-    optimizer->problem.pull_back(optimizer->problem.self, work->trial_rows, work->correction);
+    optimizer->problem.pull_back(optimizer->problem.self, rows, work->correction);
     for (int i = 0; i < count; i++)
         work->correction[i] += work->diagonal[i] * work->step[i];
     solve_negated(optimizer, work->correction);
@@ -98,27 +102,34 @@ static void correct_step(GaussNewton *optimizer) {
         work->step[i] += work->correction[i];
 }
 
-// Follows the curve of one damping, keeping the best point. Returns the part of the promise that it kept.
-static double follow_step(GaussNewton *optimizer, const double *weights) {
+// Returns the loss after the step, and keeps the step if that is the least so far.
+static double try_step(GaussNewton *optimizer) {
     Work *work = optimizer->work;
     const LeastSquares *problem = &optimizer->problem;
+    for (int i = 0; i < problem->weight_count; i++)
+        work->trial[i] = work->start[i] + work->step[i];
+    problem->residuals(problem->self, work->trial, work->trial_rows);
+    double loss = sum_of_squares(work->trial_rows, problem->row_count);
+    if (loss < optimizer->loss) {
+        optimizer->loss = loss;
+        memcpy(work->best, work->trial, (size_t)problem->weight_count * sizeof(double));
+        memcpy(optimizer->rows, work->trial_rows, problem->row_count * sizeof(double));
+    }
+    return loss;
+}
+
+// Follows the curve of one damping. Returns the part of the promise that it kept.
+static double follow_step(GaussNewton *optimizer) {
+    Work *work = optimizer->work;
     double start = optimizer->loss, promised = start_step(optimizer), before = INFINITY;
     for (int pass = 0;; pass++) {
-        for (int i = 0; i < problem->weight_count; i++)
-            work->trial[i] = weights[i] + work->step[i];
-        problem->residuals(problem->self, work->trial, work->trial_rows);
-        double loss = sum_of_squares(work->trial_rows, problem->row_count);
-        if (loss < optimizer->loss) {
-            optimizer->loss = loss;
-            memcpy(work->best, work->trial, (size_t)problem->weight_count * sizeof(double));
-            memcpy(optimizer->rows, work->trial_rows, problem->row_count * sizeof(double));
-        }
+        double loss = try_step(optimizer);
         double shortfall = loss - (start - promised);
         bool settled = shortfall < 0.1 * fmin(promised, start - promised);
         if (settled || pass == MOST_CORRECTIONS || !(shortfall < 0.8 * before))
             return (start - optimizer->loss) / promised;
         before = shortfall;
-        correct_step(optimizer);
+        correct_step(optimizer, work->trial_rows);
     }
 }
 
@@ -130,9 +141,10 @@ bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
     optimizer->loss = sum_of_squares(optimizer->rows, problem->row_count);
     if (!(optimizer->loss > 0 && isfinite(optimizer->loss)))
         return false;
+    memcpy(work->start, weights, (size_t)problem->weight_count * sizeof(double));
     double rise = 4;
     for (int tries = 0; tries < MOST_DAMPINGS; tries++) {
-        double kept = factorize(optimizer) ? follow_step(optimizer, weights) : 0;
+        double kept = factorize(optimizer) ? follow_step(optimizer) : 0;
         if (kept > 0) {
             optimizer->damping *= kept > 0.9 ? 0.25 : kept > 0.6 ? 0.5 : kept > 0.3 ? 1 : 2;
             memcpy(weights, work->best, (size_t)problem->weight_count * sizeof(double));
@@ -142,4 +154,17 @@ bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
         rise *= 2;
     }
     return false;
+}
+
+void gauss_newton_polish(GaussNewton *optimizer, double *weights) {
+    Work *work = optimizer->work;
+    int count = optimizer->problem.weight_count;
+    for (int i = 0; i < count; i++)
+        work->step[i] = weights[i] - work->start[i];
+    for (int pass = 0; pass < POLISHING_PASSES; pass++) {
+        correct_step(optimizer, optimizer->rows);
+        if (try_step(optimizer) != optimizer->loss)
+            break;
+    }
+    memcpy(weights, work->best, (size_t)count * sizeof(double));
 }

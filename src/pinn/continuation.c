@@ -1,0 +1,250 @@
+#include "pinn/continuation.h"
+
+#include "base/error.h"
+#include "pinn/axes.h"
+
+enum { MOST_ATTEMPTS = 7 };
+// Levels on the way need only be roughly right. A learner that stalls above LOST is in a wrong valley.
+static const double ROUGH = 0.03, LOST = 0.1;
+static const double FIRST_SHARPNESS = 10, FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
+#define SHARPENING 5
+
+static Route route_of(const Continuation *continuation) {
+    const Problem *problem = continuation->relaxer.problem;
+    bool timed = problem->time >= 0, controlled = problem->control_count && problem->cost_count,
+         guessed = false;
+    for (int c = 0; controlled && c < problem->control_count; c++)
+        guessed |= problem->controls[c].guess != NULL;
+    // A guess says which of several optima is wanted, so it is followed first.
+    Route order[] = {guessed && continuation->relaxer.nonlinear ? ROUTE_CAUTIOUS : ROUTE_DIRECT, ROUTE_SLOW,
+                     ROUTE_CAUTIOUS};
+    Route route = order[(continuation->attempt + (int)0) % LENGTH(order)];
+    return (route == ROUTE_SLOW && !timed) || (route == ROUTE_CAUTIOUS && !controlled) ? ROUTE_DIRECT : route;
+}
+
+static Relaxation relaxation_of(const Continuation *continuation) {
+    Route route = route_of(continuation);
+    double progress = continuation->progress;
+    return (Relaxation){.pace = route == ROUTE_SLOW ? 0.04 + 0.96 * pow(progress, 1.5) : 1,
+                        .caution = route == ROUTE_CAUTIOUS ? pow(1e-3, progress) * 10 * (1 - progress) : 0,
+                        .sharpness = continuation->sharpness};
+}
+
+// A learner for the present level, from the network of `start` or from nothing.
+static Learner *level_learner(const Continuation *continuation, const Learner *start) {
+    Arena *arena = continuation->arena;
+    const Problem *problem = continuation->relaxer.problem;
+    const System *system = relaxed_system(arena, &continuation->relaxer, relaxation_of(continuation));
+    Scale *natural = scales_estimate(arena, system, continuation->unknowns);
+    for (int f = 0; f < problem_adjoint_field(problem, 0); f++)
+        natural[f] = continuation->relaxer.scales[f];
+    if (!start)
+        return learner_create(arena, continuation->logbook, system,
+                              axes_for_system(arena, system, continuation->unknowns), natural, natural,
+                              continuation->unknowns);
+    for (int f = problem_adjoint_field(problem, 0); f < problem->field_count; f++)
+        natural[f].size = fmin(natural[f].size, start->natural[f].size);
+    Learner *learner = learner_create(arena, continuation->logbook, system, start->network,
+                                      start->objective->scales, natural, continuation->unknowns);
+    learner->damping = fmax(start->damping, 1e-8);
+    learner->density = start->density;
+    return learner;
+}
+
+static void release(Learner **learner) {
+    if (*learner)
+        arena_free((*learner)->arena);
+    *learner = NULL;
+}
+
+static void start_attempt(Continuation *continuation) {
+    release(&continuation->foothold);
+    continuation->progress = route_of(continuation) == ROUTE_DIRECT ? 1 : 0;
+    continuation->stride = FIRST_STRIDE;
+    continuation->sharpness = FIRST_SHARPNESS;
+    continuation->change = continuation->violation = INFINITY;
+    continuation->learner = level_learner(continuation, NULL);
+}
+
+Continuation *continuation_create(Arena *arena, Logbook *logbook, const Problem *problem,
+                                  const double *unknowns, const Learner *start) {
+    Arena *own = arena_create(arena);
+    Continuation *continuation = NEW(own, Continuation, 1);
+    *continuation = (Continuation){own,
+                                   logbook,
+                                   relaxer_create(own, problem, unknowns),
+                                   COPY(own, double, unknowns, problem->unknown_count),
+                                   .progress = 1,
+                                   .softening = NEW(own, double, problem->field_count)};
+    for (int f = 0; continuation->relaxer.needs_sharpening && f < problem->field_count; f++)
+        continuation->softening[f] = INFINITY;
+    if (start)
+        continuation->learner = level_learner(continuation, start);
+    else
+        start_attempt(continuation);
+    return continuation;
+}
+
+static void climb(Continuation *continuation) {
+    release(&continuation->foothold);
+    continuation->foothold = continuation->learner;
+    continuation->foothold_progress = continuation->progress;
+    continuation->progress = fmin(1, continuation->progress + continuation->stride);
+    continuation->learner = level_learner(continuation, continuation->foothold);
+}
+
+// A shorter stride from the last foothold, or else a new start. False when there is nothing left to try.
+static bool retreat(Continuation *continuation) {
+    bool at_end = continuation->progress == 1;
+    if (at_end && (!continuation->fallback || continuation->learner->loss < continuation->fallback->loss)) {
+        release(&continuation->fallback);
+        continuation->fallback = continuation->learner;
+        continuation->learner = NULL;
+    }
+    continuation->stride = (continuation->progress - continuation->foothold_progress) / 3;
+    bool shorter = continuation->foothold && continuation->stride >= LEAST_STRIDE;
+    if (!shorter && continuation->attempt + 1 >= MOST_ATTEMPTS && continuation->fallback) {
+        release(&continuation->learner);
+        continuation->learner = continuation->fallback;
+        continuation->fallback = NULL;
+        continuation->progress = 1;
+        return false;
+    }
+    release(&continuation->learner);
+    if (shorter) {
+        continuation->progress = continuation->foothold_progress + continuation->stride;
+        continuation->learner = level_learner(continuation, continuation->foothold);
+    } else {
+        continuation->attempt++;
+        start_attempt(continuation);
+    }
+    return true;
+}
+
+// The worst of the limits' violations, each as a part of how far its formula moves in this solution.
+static double worst_violation(const Continuation *continuation) {
+    const Problem *problem = continuation->relaxer.problem;
+    const Learner *learner = continuation->learner;
+    double worst = 0;
+    for (int k = 0; k < problem->limit_count; k++)
+        worst = fmax(worst, probe_violation(learner->arena, &problem->limits[k], learner->objective,
+                                            learner->network, continuation->unknowns));
+    return worst;
+}
+
+// Levels approach the sharp problem geometrically, so what is left is change × ratio/(1 - ratio).
+static double measure_softening(Continuation *continuation) {
+    const Problem *problem = continuation->relaxer.problem;
+    const Learner *learner = continuation->learner, *before = continuation->foothold;
+    double violation = worst_violation(continuation), change = INFINITY, remainder = 1;
+    if (before && continuation->foothold_progress == 1) {
+        Arena *scratch = arena_create(continuation->arena);
+        Probed now = probe_fields(scratch, learner->objective, learner->network, continuation->unknowns);
+        Probed then = probe_fields(scratch, before->objective, before->network, continuation->unknowns);
+        change = fields_distance(problem, &now, then.rows, learner->natural, continuation->softening);
+        arena_free(scratch);
+        double ratio =
+            isfinite(continuation->change) ? fmin(fmax(change / continuation->change, 0.3), 0.7) : 0.6;
+        remainder = ratio / (1 - ratio);
+    }
+    if (violation == 0 && !continuation->relaxer.softens_cost)
+        change = remainder = 0;
+    for (int f = 0; f < problem->field_count; f++)
+        continuation->softening[f] = change == 0 ? 0 : continuation->softening[f] * remainder;
+    bool fruitless =
+        change > 0.9 * continuation->change || (violation > 0 && violation > 0.9 * continuation->violation);
+    continuation->fruitless_levels =
+        fruitless && continuation->sharpness > 1e3 ? continuation->fruitless_levels + 1 : 0;
+    continuation->change = change;
+    continuation->violation = violation;
+    return fmax(change * remainder, violation);
+}
+
+static double level_tolerance(const Continuation *continuation, double tol) {
+    if (continuation->progress < 1)
+        return fmax(ROUGH, tol);
+    if (!continuation->relaxer.needs_sharpening)
+        return tol;
+    return fmax(0.7 * tol, fmin(ROUGH, 0.2 * continuation->change));
+}
+
+TrainingOutcome continuation_run(Continuation *continuation, double tol) {
+    for (;;) {
+        Learner *learner = continuation->learner;
+        double level_tol = level_tolerance(continuation, tol);
+        bool may_be_lost = continuation->relaxer.nonlinear && continuation->sharpness <= FIRST_SHARPNESS;
+        learner->lost_above = may_be_lost ? LOST : INFINITY;
+        TrainingOutcome outcome = learner_run(learner, level_tol);
+        if (outcome == TRAINING_PAUSED || outcome == TRAINING_STOPPED)
+            return outcome;
+        if (outcome == TRAINING_STALLED && learner->estimator->worst > learner->lost_above) {
+            if (!retreat(continuation))
+                return outcome;
+        } else if (continuation->progress < 1) {
+            continuation->stride *= continuation->foothold ? 1.5 : 1;
+            climb(continuation);
+        } else if (!continuation->relaxer.needs_sharpening) {
+            return outcome;
+        } else {
+            double left = measure_softening(continuation);
+            if (outcome == TRAINING_STALLED && learner->estimator->worst > left)
+                return outcome;
+            if (left <= 0.7 * tol && learner->estimator->worst <= 0.7 * tol)
+                return TRAINING_CONVERGED;
+            if (left <= 0.7 * tol) {
+                continuation->change = 0;
+                continue;
+            }
+            if (continuation->fruitless_levels >= 2)
+                return TRAINING_STALLED;
+            continuation->sharpness *= SHARPENING;
+            climb(continuation);
+        }
+    }
+}
+
+const Learner *continuation_answer(const Continuation *continuation, double *errors) {
+    const Learner *learner = continuation->learner;
+    const Learner *fallback = continuation->fallback;
+    bool arrived = continuation->progress == 1;
+    if (fallback && (!arrived || (learner->estimator->worst > LOST && fallback->loss < learner->loss)))
+        learner = fallback;
+    for (int f = 0; f < continuation->relaxer.problem->field_count; f++)
+        errors[f] =
+            arrived || fallback ? hypot(learner->estimator->errors[f], continuation->softening[f]) : INFINITY;
+    return learner;
+}
+
+json_t *continuation_to_json(const Continuation *continuation) {
+    const Learner *learner = continuation->learner;
+    json_t *scales = json_array();
+    for (int f = 0; f < learner->network->field_count; f++)
+        json_array_append_new(scales, json_pack("[ff]", learner->objective->scales[f].offset,
+                                                learner->objective->scales[f].size));
+    return json_pack("{sisfsfsfsfsoso}", "attempt", continuation->attempt, "progress", continuation->progress,
+                     "sharpness", continuation->sharpness, "damping", learner->damping, "density",
+                     learner->density, "scales", scales, "network", separable_to_json(learner->network));
+}
+
+void continuation_from_json(Continuation *continuation, const json_t *saved) {
+    Learner *first = continuation->learner;
+    int count = first->network->field_count;
+    Scale *scales = NEW(first->arena, Scale, count);
+    json_t *saved_scales, *network;
+    bool fits = json_unpack((json_t *)saved, "{sisfsfsfsfsoso}", "attempt", &continuation->attempt,
+                            "progress", &continuation->progress, "sharpness", &continuation->sharpness,
+                            "damping", &first->damping, "density", &first->density, "scales", &saved_scales,
+                            "network", &network) == 0;
+    for (int f = 0; fits && f < count; f++)
+        fits =
+            json_unpack(json_array_get(saved_scales, f), "[ff]", &scales[f].offset, &scales[f].size) == 0 &&
+            scales[f].size > 0;
+    if (!fits || continuation->attempt < 0 || !(first->density >= 0.1 && first->density <= 10))
+        fail(ERROR_INPUT,
+             "the stored result holds no state that this training can go on from; solve without --resume");
+    first->objective->scales = scales;
+    Learner *shaped = level_learner(continuation, first);
+    separable_from_json(shaped->network, network);
+    continuation->learner = shaped;
+    release(&first);
+}

@@ -1,0 +1,41 @@
+// Reaching a hard problem through easier ones.
+#pragma once
+
+#include "pinn/learner.h"
+#include "pinn/relax.h"
+
+typedef enum {
+    ROUTE_DIRECT,
+    ROUTE_SLOW,     // from slow motion up to full pace
+    ROUTE_CAUTIOUS, // from a control held near its guess, letting go
+} Route;
+
+typedef struct {
+    Arena *arena;
+    Logbook *logbook;
+    Relaxer relaxer;
+    const double *unknowns;
+    int attempt;     // which start this is; each takes a route
+    double progress; // along the route, 1 at its end
+    double stride, sharpness;
+    Learner *learner;
+    Learner *foothold; // the last level that was solved, or NULL
+    double foothold_progress;
+    Learner *fallback; // the best of the attempts that failed, or NULL
+    // Between the last two levels of sharpness:
+    double change, violation;
+    double *softening; // [field]: the error that is left because the problem is softened
+    int fruitless_levels;
+} Continuation;
+
+// In a new child of `arena`. With `start`, goes on from that learner's network, at the end of its route.
+Continuation *continuation_create(Arena *arena, Logbook *logbook, const Problem *problem,
+                                  const double *unknowns, const Learner *start);
+
+TrainingOutcome continuation_run(Continuation *continuation, double tol);
+
+// The learner that holds the best answer, and its estimated errors[field].
+const Learner *continuation_answer(const Continuation *continuation, double *errors);
+
+json_t *continuation_to_json(const Continuation *continuation);
+void continuation_from_json(Continuation *continuation, const json_t *saved);

@@ -1,0 +1,268 @@
+#include "pinn/learner.h"
+
+#include <string.h>
+
+#include "separable/growth.h"
+#include "separable/nodes.h"
+
+// The Cholesky factor of this many weights takes about 100 MB with the matrix, and 20 GFLOP.
+enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12 };
+
+Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
+                        const Scale *scales, const Scale *natural, const double *unknowns) {
+    const Problem *problem = system->problem;
+    Arena *own = arena_create(arena);
+    Learner *learner = NEW(own, Learner, 1);
+    *learner = (Learner){own,
+                         logbook,
+                         system,
+                         COPY(own, double, unknowns, problem->unknown_count),
+                         COPY(own, Scale, natural, problem->field_count),
+                         objective_create(own, system, start, scales, unknowns),
+                         separable_copy(own, start),
+                         estimator_create(own, problem),
+                         .loss = INFINITY,
+                         .damping = 1e-1,
+                         .density = 1,
+                         .lost_above = INFINITY,
+                         .loss_at_growth = INFINITY,
+                         .trained_loss = INFINITY};
+    const Ansatz *ansatz = &learner->objective->ansatz;
+    for (int f = 0; f < problem->field_count; f++) {
+        if (!ansatz->learned[f])
+            learner->network->fields[f] = (SeparableField){0};
+        else if (!learner->network->fields[f].rank)
+            separable_start_field(learner->network, f, ansatz->plans[f], &logbook->random);
+    }
+    return learner;
+}
+
+// Measurements steer the first steps, and fade as the equations are met, so that noise cannot bend the
+// answer. While unknowns are being fitted they have no say here at all.
+static Term *weighted_terms(Arena *arena, const Learner *learner, int *count) {
+    const Objective *objective = learner->objective;
+    *count =
+        objective->system->problem->unknown_count ? objective->relation_term_count : objective->term_count;
+    Term *terms = COPY(arena, Term, objective->terms, *count);
+    for (int t = objective->relation_term_count; t < *count; t++)
+        terms[t].weight *= sqrt(fmin(1, learner->loss));
+    return terms;
+}
+
+static Sampling loss_sampling(const Learner *learner, uint64_t seed) {
+    int largest = 0;
+    for (int f = 0; f < learner->network->field_count; f++) {
+        const SeparableField *field = &learner->network->fields[f];
+        int weights = 0;
+        for (int k = 0; k < field->factor_count; k++)
+            weights += factor_weight_count(&field->factors[k], field->rank);
+        largest = weights > largest ? weights : largest;
+    }
+    double rows = learner->density * learner->density * (600 + 5 * largest);
+    return (Sampling){(int)fmin(rows, 1e5), true, seed};
+}
+
+Round learner_open_round(Learner *learner) {
+    Round round = {.arena = arena_create(learner->arena)};
+    uint64_t seed = random_bits(&learner->logbook->random);
+    int term_count;
+    const Term *terms = weighted_terms(round.arena, learner, &term_count);
+    double density = learner->network->axis_count > 2 ? sqrt(learner->density) : learner->density;
+    round.collocation = collocation_create(round.arena, learner->network,
+                                           nodes_resolving(round.arena, learner->network, density, seed),
+                                           terms, term_count, loss_sampling(learner, seed));
+    round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
+    round.weights = separable_loss_weights(round.arena, round.loss);
+    round.optimizer = gauss_newton_create(round.arena, separable_loss_least_squares(round.arena, round.loss));
+    round.optimizer->damping = learner->damping;
+    round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 1);
+    separable_loss_rows(round.loss, round.weights, round.optimizer->rows);
+    round.optimizer->loss = 0;
+    for (size_t row = 0; row < round.collocation->row_count; row++)
+        round.optimizer->loss += round.optimizer->rows[row] * round.optimizer->rows[row];
+    return round;
+}
+
+static void log_step(const Learner *learner, const Round *round) {
+    Logbook *logbook = learner->logbook;
+    History *history = &logbook->history;
+    if (!history->name_count) {
+        PUSH(history->arena, history->names, history->name_count, "loss");
+        for (const TermPoints *term = round->collocation->terms;
+             term < round->collocation->terms + round->collocation->term_count; term++)
+            PUSH(history->arena, history->names, history->name_count,
+                 COPY(history->arena, char, term->term->name, strlen(term->term->name) + 1));
+    }
+    double *values = NEW(round->arena, double, history->name_count);
+    values[0] = round->optimizer->loss;
+    for (const TermPoints *term = round->collocation->terms;
+         term < round->collocation->terms + round->collocation->term_count; term++)
+        for (int k = 1; k < history->name_count; k++)
+            for (int row = 0, same = !strcmp(history->names[k], term->term->name);
+                 same && row < term->row_count; row++)
+                values[k] += pow(round->optimizer->rows[term->first_row + row], 2);
+    history_add(history, ++logbook->iterations, run_seconds(logbook->run), values);
+    double error = learner->estimator->worst * sqrt(round->optimizer->loss / learner->loss);
+    run_report(logbook->run, "train", logbook->iterations, values[0], isfinite(error) ? error : NAN);
+}
+
+static bool must_stop(Logbook *logbook) {
+    return run_must_stop(logbook->run) ||
+           (logbook->last_iteration >= 0 && logbook->iterations >= logbook->last_iteration);
+}
+
+// Steps until the loss reaches `goal`, has fallen far enough to look again, or falls too slowly. Returns the
+// last.
+static bool descend(Learner *learner, const Round *round, double goal) {
+    GaussNewton *optimizer = round->optimizer;
+    double losses[MOST_ROUND_STEPS + 1] = {optimizer->loss},
+                                     dampings[MOST_ROUND_STEPS + 1] = {optimizer->damping};
+    int window = (int)5;
+    for (int step = 1; step <= MOST_ROUND_STEPS && !must_stop(learner->logbook); step++) {
+        if (!gauss_newton_step(optimizer, round->weights)) {
+            optimizer->damping = fmin(dampings[step - 1], 1);
+            return true;
+        }
+        log_step(learner, round);
+        losses[step] = optimizer->loss;
+        dampings[step] = optimizer->damping;
+        if (optimizer->loss <= goal || optimizer->loss <= losses[0] / 100)
+            return false;
+        if (step < window ||
+            (dampings[step] < dampings[step - 2] / 10 && dampings[step] > 1e-4 * optimizer->loss))
+            continue;
+        double rate = log(losses[step - window + 1] / optimizer->loss) / (window - 1); // a step
+        if (rate < 0.08 && log(optimizer->loss / goal) > 6 * rate)
+            return true;
+    }
+    return false;
+}
+
+// Each field's size becomes what it has turned out to be, once that is well off. True if anything changed.
+static bool rescale(Learner *learner, const Probed *fields) {
+    const Problem *problem = learner->system->problem;
+    Arena *scratch = arena_create(learner->arena);
+    Scale *scales = COPY(scratch, Scale, learner->objective->scales, problem->field_count);
+    bool changed = false;
+    for (int f = 0; f < problem->field_count; f++) {
+        const TermPoints *term = &fields->collocation->terms[f];
+        double squares = 0;
+        for (int row = 0; row < term->row_count; row++)
+            squares += pow(fields->rows[term->first_row + row] - scales[f].offset, 2);
+        double floor = learner->natural[f].size * (f < problem_adjoint_field(problem, 0) ? 1e-3 : 3e-2);
+        // A field that is small may only be far from learned.
+        if (learner->estimator->worst > 0.3)
+            floor = fmax(floor, fmin(scales[f].size, learner->natural[f].size / 3));
+        double size = fmax(sqrt(squares / term->row_count), floor);
+        changed |= learner->objective->ansatz.learned[f] && fabs(log(size / scales[f].size)) > log(2.5);
+        scales[f].size = size;
+    }
+    if (changed) {
+        for (int f = 0; f < problem->field_count; f++)
+            separable_balance(learner->network, f, learner->objective->scales[f].size / scales[f].size);
+        Objective *objective =
+            objective_create(learner->arena, learner->system, learner->network, scales, learner->unknowns);
+        arena_free(learner->objective->arena);
+        learner->objective = objective;
+    }
+    arena_free(scratch);
+    return changed;
+}
+
+static void reopen(Learner *learner, Round *round) {
+    arena_free(round->arena);
+    *round = learner_open_round(learner);
+}
+
+static void fail_if_undefined(const Learner *learner, const Round *round) {
+    const Problem *problem = learner->system->problem;
+    for (int t = 0; t < learner->objective->relation_term_count; t++) {
+        const TermPoints *term = &round->collocation->terms[t];
+        for (int row = 0; row < term->row_count; row++) {
+            if (isfinite(round->optimizer->rows[term->first_row + row]))
+                continue;
+            const int *nodes = term->parts->nodes + (size_t)row * term->parts->group * problem->input_count;
+            Place point = {.fixed = (1U << problem->coordinate_count) - 1};
+            for (int c = 0; c < problem->coordinate_count; c++)
+                point.at[c] =
+                    axis_input(&learner->network->axes[c], round->collocation->axes[c].nodes[nodes[c]].at);
+            problem_fail(
+                problem, learner->objective->origins[t],
+                "this gives no number at %s (%s), with the states at their starting values; guard a root, "
+                "logarithm or quotient, as in sqrt(max(y, 0))",
+                place_print(round->arena, problem, &point), term->term->name);
+        }
+    }
+}
+
+// Opens a round, and judges the network on its fresh points.
+static Round assess(Learner *learner) {
+    Round round = learner_open_round(learner);
+    if (!learner->earlier)
+        fail_if_undefined(learner, &round);
+    if (!(round.optimizer->loss < 2 * learner->trained_loss) && learner->loss > 1e-24)
+        learner->density = fmin(learner->density * 1.15, 4);
+    if (learner->earlier && !(round.optimizer->loss < 10 * learner->loss)) {
+        arena_free(learner->network->arena);
+        learner->network = separable_copy(learner->arena, learner->earlier);
+        learner->damping *= 10;
+        reopen(learner, &round);
+    }
+    Arena *scratch = arena_create(learner->arena);
+    Probed fields = probe_fields(scratch, learner->objective, learner->network, learner->unknowns);
+    double loss = round.optimizer->loss;
+    estimator_observe(learner->estimator, &fields, loss, learner->natural);
+    if (learner->earlier && rescale(learner, &fields)) {
+        reopen(learner, &round);
+        estimator_reweigh(learner->estimator, round.optimizer->loss / loss);
+        learner->loss_at_growth *= round.optimizer->loss / loss;
+    }
+    arena_free(scratch);
+    learner->loss = round.optimizer->loss;
+    learner->trained_loss = INFINITY;
+    return round;
+}
+
+static void grow(Learner *learner, const Round *round) {
+    double loss = round->optimizer->loss;
+    learner->fruitless_growths = loss < 0.7 * learner->loss_at_growth ? 0 : learner->fruitless_growths + 1;
+    if (!learner->fruitless_growths)
+        learner->loss_at_growth = loss;
+    if (separable_weight_count(learner->network) > MOST_WEIGHTS * 0.8)
+        return;
+    double least_share = learner->fruitless_growths ? 0.02 : 0.2;
+    separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,
+                   &learner->logbook->random);
+}
+
+TrainingOutcome learner_run(Learner *learner, double tol) {
+    for (bool first = true;; first = false) {
+        Round round = assess(learner);
+        int patience = learner->estimator->worst > learner->lost_above ? 2 : 5;
+        TrainingOutcome outcome = learner->estimator->worst <= tol         ? TRAINING_CONVERGED
+                                  : must_stop(learner->logbook)            ? TRAINING_STOPPED
+                                  : learner->fruitless_growths >= patience ? TRAINING_STALLED
+                                                                           : TRAINING_PAUSED;
+        if (outcome != TRAINING_PAUSED || (!first && clock_seconds() >= learner->logbook->pause_at)) {
+            arena_free(round.arena);
+            return outcome;
+        }
+        if (learner->earlier)
+            arena_free(learner->earlier->arena);
+        learner->earlier = separable_copy(learner->arena, learner->network);
+        double goal =
+            isfinite(learner->estimator->worst) ? 0.6 * pow(tol / learner->estimator->worst, 2) : 0.1;
+        long before = learner->logbook->iterations;
+        bool stalled = descend(learner, &round, learner->loss * goal);
+        if (learner->logbook->iterations > before && 1)
+            gauss_newton_polish(round.optimizer, round.weights);
+        learner->damping = round.optimizer->damping;
+        learner->trained_loss = round.optimizer->loss;
+        separable_loss_store(round.loss, round.weights, learner->network);
+        for (int f = 0; f < learner->network->field_count; f++)
+            separable_balance(learner->network, f, 1);
+        if (stalled)
+            grow(learner, &round);
+        arena_free(round.arena);
+    }
+}

@@ -1,0 +1,56 @@
+// Solving one optimality system: rounds of Gauss-Newton steps, each on fresh points, with the network grown
+// whenever the loss stops falling.
+#pragma once
+
+#include "base/history.h"
+#include "base/run.h"
+#include "optim/gauss_newton.h"
+#include "pinn/estimate.h"
+#include "pinn/train.h"
+
+// What all of one training's learners add to.
+typedef struct {
+    Run *run;
+    long iterations, last_iteration; // the latter is negative for no limit
+    History history;
+    double pause_at; // by clock_seconds
+    Random random;
+} Logbook;
+
+typedef struct {
+    Arena *arena;
+    Logbook *logbook;
+    const System *system;
+    const double *unknowns;
+    const Scale *natural; // each field's scale before training
+    Objective *objective;
+    Separable *network;
+    Estimator *estimator;
+    double loss;       // on fresh points
+    double damping;    // for the next round
+    double density;    // of the points; it rises when fresh ones show a higher loss
+    double lost_above; // an error at which a stall means a wrong valley, and is not worth much growth
+    int fruitless_growths;
+    double loss_at_growth;
+    double trained_loss; // at the end of the last round, on its points
+    Separable *earlier;  // the network before that round
+} Learner;
+
+// In a new child of `arena`. Fields that `start` has not started are started. Its other fields are in
+// `scales`.
+Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
+                        const Scale *scales, const Scale *natural, const double *unknowns);
+
+TrainingOutcome learner_run(Learner *learner, double tol);
+
+// One round's points, loss and optimizer.
+typedef struct {
+    Arena *arena;
+    const Collocation *collocation;
+    SeparableLoss *loss;
+    double *weights;
+    GaussNewton *optimizer;
+} Round;
+
+// In a new child of the learner's arena, on fresh points.
+Round learner_open_round(Learner *learner);

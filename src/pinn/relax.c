@@ -1,0 +1,166 @@
+#include "pinn/relax.h"
+
+#include <math.h>
+
+#include "formula/calculus.h"
+#include "pinn/gauge.h"
+
+static double place_volume(Arena *arena, const Relaxer *relaxer, const Place *place) {
+    const Expr *one = expr_number(relaxer->problem->pool, 1);
+    return gauge_read(gauge_create_placed(arena, relaxer->problem, place, one, true), relaxer->scales, NULL,
+                      false)
+        .mean;
+}
+
+static bool is_nonlinear(Arena *arena, const System *system) {
+    for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
+         relation++)
+        for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++) {
+            ExprList fields = expr_find(arena, &part->formula, 1, EXPR_FIELD);
+            for (int k = 0; k < fields.count; k++)
+                if (expr_partial(system->problem->pool, part->formula, fields.items[k])->uses & USES_FIELD)
+                    return true;
+        }
+    return false;
+}
+
+static bool at_a_point(const Placed *cost) {
+    return __builtin_popcount(cost->place.fixed) > 1;
+}
+
+Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unknowns) {
+    Arena *scratch = arena_create(arena);
+    const System *system = system_derive(scratch, problem);
+    Relaxer relaxer = {problem,
+                       scales_estimate(arena, system, unknowns),
+                       0,
+                       NEW(arena, double, problem->limit_count),
+                       NEW(arena, bool, problem->control_count),
+                       .nonlinear = is_nonlinear(scratch, system)};
+    for (const Placed *cost = problem->costs;
+         problem->control_count && cost < problem->costs + problem->cost_count; cost++) {
+        Reading reading = gauge_read(gauge_create_placed(scratch, problem, &cost->place, cost->formula, true),
+                                     relaxer.scales, unknowns, true);
+        relaxer.cost += reading_reach(problem, &reading, relaxer.scales);
+        relaxer.softens_cost |= at_a_point(cost);
+    }
+    for (int k = 0; k < problem->limit_count; k++) {
+        const Placed *limit = &problem->limits[k];
+        Reading reading =
+            gauge_read(gauge_create_placed(scratch, problem, &limit->place, limit->formula, false),
+                       relaxer.scales, unknowns, true);
+        relaxer.limit_reach[k] = reading_reach(problem, &reading, relaxer.scales);
+    }
+    for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
+         relation++) {
+        if (relation->kind != RELATION_STATIONARITY)
+            continue;
+        int c = relation->field - problem->state_count;
+        Reading reading =
+            gauge_read(gauge_create(scratch, problem, relation), relaxer.scales, unknowns, true);
+        bool bounded = isfinite(problem->controls[c].min) || isfinite(problem->controls[c].max);
+        relaxer.unpriced[c] = reading.response[relation->field] == 0 && bounded && problem->controls[c].of;
+        relaxer.softens_cost |= relaxer.unpriced[c];
+    }
+    relaxer.needs_sharpening = relaxer.softens_cost || (problem->limit_count && relaxer.cost > 0);
+    arena_free(scratch);
+    return relaxer;
+}
+
+// Keeps one of the place's coordinates, time if it can, and puts a Gaussian of integral 1 along each other
+// one.
+static Placed spread_cost(const Problem *problem, Placed cost, double width) {
+    ExprPool *pool = problem->pool;
+    bool keep_time = problem->time >= 0 && cost.place.fixed >> problem->time & 1;
+    int kept = keep_time ? problem->time : __builtin_ctz(cost.place.fixed);
+    for (int c = 0; c < problem->coordinate_count; c++) {
+        if (c == kept || !(cost.place.fixed >> c & 1))
+            continue;
+        const Input *input = &problem->inputs[c];
+        double at = cost.place.at[c], spread = width * (input->high - input->low);
+        double integral =
+            spread * sqrt(M_PI) / 2 * (erf((input->high - at) / spread) + erf((at - input->low) / spread));
+        const Expr *z =
+            expr_scale(pool, 1 / spread, expr_sub(pool, expr_input(pool, c), expr_number(pool, at)));
+        const Expr *bump = expr_unary(pool, EXPR_EXP, expr_neg(pool, expr_pow(pool, z, 2)));
+        cost.formula = expr_mul(pool, expr_scale(pool, 1 / integral, bump), cost.formula);
+        cost.place.fixed &= ~(1U << c);
+    }
+    return cost;
+}
+
+// weight (deviation/size)² / 2, averaged over the place.
+static Placed square_cost(Arena *arena, const Relaxer *relaxer, Placed deviation, double size,
+                          double weight) {
+    ExprPool *pool = relaxer->problem->pool;
+    double factor =
+        weight * relaxer->cost / (2 * size * size * place_volume(arena, relaxer, &deviation.place));
+    deviation.formula = expr_scale(pool, factor, expr_pow(pool, deviation.formula, 2));
+    return deviation;
+}
+
+static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxation, Problem *relaxed) {
+    const Problem *problem = relaxer->problem;
+    ExprPool *pool = problem->pool;
+    relaxed->costs = NULL;
+    relaxed->cost_count = 0;
+    for (int k = 0; k < problem->cost_count; k++)
+        PUSH(arena, relaxed->costs, relaxed->cost_count, problem->costs[k]);
+    for (int k = 0; k < problem->limit_count; k++) {
+        Placed excess = problem->limits[k];
+        excess.formula = expr_clip(pool, excess.formula, 0, INFINITY);
+        if (relaxer->limit_reach[k] > 0 && place_volume(arena, relaxer, &excess.place) > 0)
+            PUSH(arena, relaxed->costs, relaxed->cost_count,
+                 square_cost(arena, relaxer, excess, relaxer->limit_reach[k], relaxation.sharpness));
+    }
+    for (int c = 0; c < problem->control_count; c++) {
+        const Control *control = &problem->controls[c];
+        int f = problem_control_field(problem, c);
+        double weight = relaxation.caution + (relaxer->unpriced[c] ? 1 / relaxation.sharpness : 0);
+        const Expr *guess = control->guess ? control->guess : expr_number(pool, relaxer->scales[f].offset);
+        const Expr *field = expr_field(pool, f, (Orders){0});
+        Placed deviation = {.formula = expr_sub(pool, field, guess), .origin = control->origin};
+        if (weight > 0)
+            PUSH(arena, relaxed->costs, relaxed->cost_count,
+                 square_cost(arena, relaxer, deviation, relaxer->scales[f].size, weight));
+    }
+    for (Placed *cost = relaxed->costs; cost < relaxed->costs + relaxed->cost_count; cost++) {
+        if (at_a_point(cost))
+            *cost = spread_cost(problem, *cost, 0.3 / sqrt(relaxation.sharpness));
+        if (problem->time >= 0 && !(cost->place.fixed >> problem->time & 1))
+            cost->formula = expr_scale(pool, relaxation.pace, cost->formula);
+    }
+}
+
+typedef struct {
+    const Problem *problem;
+    double pace;
+} SlowMotion;
+
+static const Expr *slow_down(void *context, const Expr *node) {
+    const SlowMotion *motion = context;
+    bool is_rate = node->kind == EXPR_FIELD && node->orders.along[motion->problem->time];
+    return is_rate ? expr_scale(motion->problem->pool, 1 / motion->pace, node) : NULL;
+}
+
+// Each equation is multiplied by the pace, as is the running cost, so that the adjoints keep their meaning.
+static void slow_equations(Arena *arena, double pace, Problem *relaxed) {
+    SlowMotion motion = {relaxed, pace};
+    relaxed->equations = COPY(arena, Equation, relaxed->equations, relaxed->state_count);
+    for (Equation *equation = relaxed->equations; equation < relaxed->equations + relaxed->state_count;
+         equation++) {
+        equation->left =
+            expr_scale(relaxed->pool, pace, expr_rewrite(relaxed->pool, equation->left, slow_down, &motion));
+        equation->right =
+            expr_scale(relaxed->pool, pace, expr_rewrite(relaxed->pool, equation->right, slow_down, &motion));
+    }
+}
+
+const System *relaxed_system(Arena *arena, const Relaxer *relaxer, Relaxation relaxation) {
+    Problem *relaxed = COPY(arena, Problem, relaxer->problem, 1);
+    if (relaxed->control_count && relaxed->cost_count)
+        relax_costs(arena, relaxer, relaxation, relaxed);
+    if (relaxation.pace < 1)
+        slow_equations(arena, relaxation.pace, relaxed);
+    return system_derive(arena, relaxed);
+}

@@ -1,0 +1,106 @@
+// The default trainer: a separable network, Gauss-Newton, and whatever continuation or fitting the problem
+// needs.
+#include <string.h>
+
+#include "base/json.h"
+#include "formula/calculus.h"
+#include "pinn/corners.h"
+#include "pinn/fit.h"
+
+typedef struct {
+    Arena *arena, *result_arena;
+    const Problem *problem;
+    Logbook logbook;
+    Continuation *continuation; // without unknowns
+    Fit *fit;                   // with them
+} Training;
+
+static TrainingOutcome train(void *self, double tol, double pause_after) {
+    Training *training = self;
+    training->logbook.pause_at = clock_seconds() + pause_after;
+    return training->fit ? fit_run(training->fit, tol) : continuation_run(training->continuation, tol);
+}
+
+typedef struct {
+    ExprPool *pool;
+    const double *values;
+} Fitted;
+
+static const Expr *fitted_value(void *context, const Expr *node) {
+    const Fitted *fitted = context;
+    return node->kind == EXPR_SCALAR ? expr_number(fitted->pool, fitted->values[node->index]) : NULL;
+}
+
+static const Model *model_of(Arena *arena, const Problem *problem, const Learner *learner) {
+    Model *model = model_create(arena, pool_create(arena), problem->input_count);
+    const Expr **fields = separable_add_to_model(learner->network, model);
+    Fitted fitted = {model->pool, learner->unknowns};
+    for (int f = 0; f < problem->field_count; f++) {
+        const Expr *formula =
+            expr_rewrite(model->pool, learner->objective->ansatz.fields[f], fitted_value, &fitted);
+        model_add_output(model, problem->field_names[f],
+                         expr_substitute_fields(model->pool, formula, fields, NULL));
+    }
+    return model;
+}
+
+static const char *state_of(Arena *arena, const Continuation *continuation) {
+    json_t *state = json_owned(arena, continuation_to_json(continuation)), *unknowns = json_array();
+    for (int k = 0; k < continuation->relaxer.problem->unknown_count; k++)
+        json_array_append_new(unknowns, json_real(continuation->unknowns[k]));
+    json_object_set_new(state, "unknowns", unknowns);
+    return json_write(arena, state, JSON_COMPACT).data;
+}
+
+static Trained result(void *self) {
+    Training *training = self;
+    const Problem *problem = training->problem;
+    arena_free(training->result_arena);
+    Arena *arena = training->result_arena = arena_create(training->arena);
+    const Continuation *continuation = training->fit ? training->fit->accepted : training->continuation;
+    double *errors = NEW(arena, double, problem->field_count);
+    const Learner *learner = continuation_answer(continuation, errors);
+    return (Trained){.model = model_of(arena, problem, learner),
+                     .iterations = training->logbook.iterations,
+                     .history = &training->logbook.history,
+                     .cost = problem->cost_count ? probe_cost(arena, problem, learner->objective,
+                                                              learner->network, learner->unknowns)
+                                                 : NAN,
+                     .errors = errors,
+                     .unknowns = continuation->unknowns,
+                     .std_errors = training->fit ? training->fit->std_errors : NULL,
+                     .state = state_of(arena, continuation)};
+}
+
+static void resume_logbook(Logbook *logbook, const Trained *resume) {
+    History *history = &logbook->history;
+    logbook->iterations = resume->iterations;
+    logbook->random.state += (uint64_t)resume->iterations;
+    for (int k = 0; resume->history && k < resume->history->name_count; k++)
+        PUSH(history->arena, history->names, history->name_count, resume->history->names[k]);
+    for (int k = 0; resume->history && k < resume->history->row_count; k++)
+        PUSH(history->arena, history->rows, history->row_count, resume->history->rows[k]);
+}
+
+Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume) {
+    Training *training = NEW(arena, Training, 1);
+    *training = (Training){arena, .problem = problem,
+                           .logbook = {run, 0, run->iterations, {.arena = arena}, 0, {run->seed}}};
+    json_t *state = resume ? json_read(arena, resume->state, strlen(resume->state)) : NULL;
+    double *unknowns = NEW(arena, double, problem->unknown_count);
+    for (int k = 0; k < problem->unknown_count; k++)
+        unknowns[k] = resume ? json_real_value(json_array_get(json_object_get(state, "unknowns"), k))
+                             : problem->unknowns[k].guess;
+    if (resume)
+        resume_logbook(&training->logbook, resume);
+
+    Continuation *continuation = continuation_create(arena, &training->logbook, problem, unknowns, NULL);
+    corners_report(arena, continuation->learner->system, continuation->learner->natural, unknowns, run);
+    if (resume)
+        continuation_from_json(continuation, state);
+    if (problem->unknown_count)
+        training->fit = fit_create(arena, &training->logbook, problem, continuation);
+    else
+        training->continuation = continuation;
+    return (Trainer){training, train, result};
+}

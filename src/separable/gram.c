@@ -1,0 +1,271 @@
+// JᵀJ of a separable network. For the factors A of one axis and one factor B,
+//     G[A][B] = Σ_node (dF_A/dweights at the node)ᵀ  Σ_{rows at the node} z_Aᵀ J_B,
+// which takes about basis_count times less work than multiplying whole rows of J.
+#include <cblas.h>
+#include <omp.h>
+#include <string.h>
+
+#include "separable/loss_parts.h"
+
+enum { ROW_BATCH = 96, NODE_BATCH = 48 };
+
+typedef struct {
+    int axis, right;           // B
+    int (*slots)[ORDER_COUNT]; // [factor]: where that order of an A starts in a gathered z, or -1
+    int width;                 // of a gathered z
+} Task;
+
+typedef struct {
+    double *left;   // [ROW_BATCH][width]: gathered z
+    double *right;  // [ROW_BATCH][B's weights], or B's z where B is on the same axis
+    double *pairs;  // [width][B's z]
+    double *sums;   // [NODE_BATCH][width][B's weights]
+    double *spread; // [3][A's basis_count][B's weights]
+} Workspace;
+
+struct GramPlan {
+    ByNode *by_node; // [axis]
+    int task_count;
+    Task *tasks;
+    Workspace *workspaces; // [thread]
+    double *whole_rows;    // [ROW_BATCH][weights], for rows of several points
+};
+
+VECTORIZED void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
+                              double *jacobian) {
+    size_t vectors = state->factor->basis_count / LANES, rank = state->rank;
+    const Lanes *mix = (const Lanes *)state->linear.mix;
+    Lanes *out = (Lanes *)jacobian;
+    for (size_t order = 0; order < ORDER_COUNT; order++) {
+        if (slots[order] < 0)
+            continue;
+        const Lanes *basis =
+            (const Lanes *)state->linear.basis + ((size_t)node * ORDER_COUNT + order) * 3 * vectors;
+        const double *weights = z + slots[order];
+        for (size_t m = 0; m < vectors; m++) {
+            Lanes value = basis[m], through_unit = {0}, none = {0};
+            for (size_t r = 0; r < rank; r++) {
+                out[r * vectors + m] = (add ? out[r * vectors + m] : none) + weights[r] * value;
+                through_unit += weights[r] * mix[r * vectors + m];
+            }
+            for (size_t r = rank; r < rank + 2; r++)
+                out[r * vectors + m] =
+                    (add ? out[r * vectors + m] : none) + through_unit * basis[(r - rank + 1) * vectors + m];
+        }
+        add = true;
+    }
+}
+
+static ByNode sort_by_node(Arena *arena, const SeparableLoss *loss, int axis) {
+    int node_count = loss->collocation->axes[axis].count;
+    ByNode sorted = {NEW(arena, int, node_count + 2), NEW(arena, PieceItem, loss->collocation->row_count)};
+    for (const Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
+        for (size_t p = 0; piece->alone && p < piece->point_count; p++)
+            sorted.starts[piece_node(loss, piece, p, axis) + 2]++;
+    for (int i = 2; i < node_count + 2; i++)
+        sorted.starts[i] += sorted.starts[i - 1];
+    for (int k = 0; k < loss->piece_count; k++)
+        for (size_t p = 0; loss->pieces[k].alone && p < loss->pieces[k].point_count; p++)
+            sorted.points[sorted.starts[piece_node(loss, &loss->pieces[k], p, axis) + 1]++] =
+                (PieceItem){k, (int)p};
+    return sorted;
+}
+
+static Task plan_task(Arena *arena, const SeparableLoss *loss, int axis, int right) {
+    Task task = {axis, right, arena_alloc(arena, loss->factor_count, sizeof *task.slots), 0};
+    memset(task.slots, -1, loss->factor_count * sizeof *task.slots);
+    for (int k = 0; k <= right; k++)
+        for (int order = 0; loss->factors[k].factor->axis == axis && order < ORDER_COUNT; order++)
+            for (const Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
+                if (piece->alone && piece_reads(piece, right) && piece->slots[k][order] >= 0) {
+                    task.slots[k][order] = task.width;
+                    task.width += loss->factors[k].rank;
+                    break;
+                }
+    return task;
+}
+
+static size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
+    GramPlan *plan = NEW(arena, GramPlan, 1);
+    plan->by_node = NEW(arena, ByNode, loss->network->axis_count);
+    size_t width = 0, columns = 0, sums = 0, basis_count = 0;
+    for (int axis = 0; axis < loss->network->axis_count; axis++) {
+        plan->by_node[axis] = sort_by_node(arena, loss, axis);
+        for (int right = loss->factor_count - 1; right >= 0; right--) {
+            const FactorState *state = &loss->factors[right];
+            Task task = plan_task(arena, loss, axis, right);
+            if (task.width)
+                PUSH(arena, plan->tasks, plan->task_count, task);
+            width = larger(width, task.width);
+            columns = larger(columns, larger(state->weight_count, (size_t)ORDER_COUNT * state->rank));
+            sums = larger(sums, (size_t)task.width * state->weight_count);
+            basis_count = larger(basis_count, state->factor->basis_count);
+        }
+    }
+    plan->workspaces = NEW(arena, Workspace, loss->threads);
+    for (int thread = 0; thread < loss->threads; thread++)
+        plan->workspaces[thread] =
+            (Workspace){NEW(arena, double, ROW_BATCH *width), NEW(arena, double, ROW_BATCH *columns),
+                        NEW(arena, double, width *columns), NEW(arena, double, NODE_BATCH *sums),
+                        NEW(arena, double, 3 * basis_count * columns)};
+    plan->whole_rows = NEW(arena, double, (size_t)ROW_BATCH * loss->weight_count);
+    return plan;
+}
+
+// c[rows][columns] = a[depth][rows]ᵀ b[depth][columns], or += if `add`.
+static void transposed_product(int rows, int columns, int depth, const double *a, size_t a_stride,
+                               const double *b, size_t b_stride, bool add, double *c) {
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, rows, columns, depth, 1, a, (int)a_stride, b,
+                (int)b_stride, add, c, columns);
+}
+
+static void gather_z(const SeparableLoss *loss, const Piece *piece, const double *z, int factor,
+                     const int *slots, double *gathered) {
+    size_t bytes = loss->factors[factor].rank * sizeof(double);
+    for (int order = 0; order < ORDER_COUNT; order++) {
+        if (slots[order] >= 0 && piece->slots[factor][order] >= 0)
+            memcpy(gathered + slots[order], z + piece->slots[factor][order], bytes);
+        else if (slots[order] >= 0)
+            memset(gathered + slots[order], 0, bytes);
+    }
+}
+
+// sums[width][B's weights] = Σ z_Aᵀ J_B over the rows at one node. Where B is on the same axis, its basis is
+// the same for all those rows, and is applied after the sum.
+static void sum_at_node(const SeparableLoss *loss, const Task *task, const Workspace *work, int node,
+                        double *sums) {
+    const FactorState *right = &loss->factors[task->right];
+    const ByNode *sorted = &loss->gram_plan->by_node[task->axis];
+    bool same_axis = right->factor->axis == task->axis, started = false;
+    int own_slots[ORDER_COUNT], own_width = 0, first_left = 0, filled = 0;
+    for (int order = 0; order < ORDER_COUNT; order++) {
+        own_slots[order] = task->slots[task->right][order] < 0 ? -1 : own_width;
+        own_width += own_slots[order] < 0 ? 0 : right->rank;
+    }
+    while (loss->factors[first_left].factor->axis != task->axis)
+        first_left++;
+    int columns = same_axis ? own_width : right->weight_count;
+    for (int k = sorted->starts[node], end = sorted->starts[node + 1]; k < end; k++) {
+        const Piece *piece = &loss->pieces[sorted->points[k].piece];
+        if (piece_reads(piece, task->right)) {
+            size_t point = sorted->points[k].index;
+            const double *z = piece->z + point * piece->z_width;
+            for (int a = first_left; a <= task->right && loss->factors[a].factor->axis == task->axis; a++)
+                gather_z(loss, piece, z, a, task->slots[a], work->left + (size_t)filled * task->width);
+            double *row = work->right + (size_t)filled++ * columns;
+            if (same_axis)
+                gather_z(loss, piece, z, task->right, own_slots, row);
+            else
+                factor_spread(right, piece_node(loss, piece, point, right->factor->axis), z,
+                              piece->slots[task->right], false, row);
+        }
+        if (filled == ROW_BATCH || (filled && k == end - 1)) {
+            transposed_product(task->width, columns, filled, work->left, task->width, work->right, columns,
+                               started, same_axis ? work->pairs : sums);
+            started = true;
+            filled = 0;
+        }
+    }
+    if (!started)
+        memset(sums, 0, (size_t)task->width * right->weight_count * sizeof(double));
+    for (size_t w = 0; started && same_axis && w < (size_t)task->width; w++)
+        factor_spread(right, node, work->pairs + w * columns, own_slots, false,
+                      sums + w * right->weight_count);
+}
+
+// Adds the part of G[A][B] that passes through A's r-th value.
+VECTORIZED static void add_spread(const FactorState *left, int r, const double *spread, size_t columns,
+                                  size_t stride, double *block) {
+    size_t count = left->factor->basis_count;
+    for (size_t kind = 0; kind < 3; kind++)
+        for (size_t m = 0; m < count; m++) {
+            double weight = kind ? left->linear.mix[r * count + m] : 1;
+            Lanes *to = (Lanes *)(block + ((kind ? left->rank + kind - 1 : (size_t)r) * count + m) * stride);
+            const Lanes *from = (const Lanes *)(spread + (kind * count + m) * columns);
+            for (size_t j = 0; j < columns / LANES; j++)
+                to[j] += weight * from[j];
+        }
+}
+
+static void run_task(const SeparableLoss *loss, const Task *task, const Workspace *work, double *gram) {
+    const FactorState *right = &loss->factors[task->right];
+    int node_count = loss->collocation->axes[task->axis].count;
+    size_t columns = right->weight_count, node_size = task->width * columns, stride = loss->weight_count;
+    int batch_count = (node_count + NODE_BATCH - 1) / NODE_BATCH;
+    for (int batch = 0; batch < batch_count; batch++) {
+        int first = batch * node_count / batch_count, count = (batch + 1) * node_count / batch_count - first;
+        for (int i = 0; i < count; i++)
+            sum_at_node(loss, task, work, first + i, work->sums + i * node_size);
+        for (int a = 0; a <= task->right; a++) {
+            const FactorState *left = &loss->factors[a];
+            size_t span = 3 * (size_t)left->factor->basis_count;
+            for (int r = 0; r < left->rank; r++) {
+                bool started = false;
+                for (size_t order = 0; order < ORDER_COUNT; order++) {
+                    if (task->slots[a][order] < 0)
+                        continue;
+                    transposed_product((int)span, (int)columns, count,
+                                       left->linear.basis + ((size_t)first * ORDER_COUNT + order) * span,
+                                       ORDER_COUNT * span, work->sums + (task->slots[a][order] + r) * columns,
+                                       node_size, started, work->spread);
+                    started = true;
+                }
+                if (started)
+                    add_spread(left, r, work->spread, columns, stride,
+                               gram + left->offset * stride + right->offset);
+            }
+        }
+    }
+}
+
+static void add_point_to_row(const SeparableLoss *loss, const Piece *piece, size_t point, double *row) {
+    for (int k = 0; k < loss->factor_count; k++) {
+        const FactorState *state = &loss->factors[k];
+        factor_spread(state, piece_node(loss, piece, point, state->factor->axis),
+                      piece->z + point * piece->z_width, piece->slots[k], true, row + state->offset);
+    }
+}
+
+// Integrals and joins are few, and go the plain way: G += JᵀJ.
+static void add_whole_rows(const SeparableLoss *loss, const Piece *pieces, double *gram) {
+    size_t stride = loss->weight_count;
+    double *rows = loss->gram_plan->whole_rows;
+    const TermPoints *term = pieces->term;
+    for (int first = 0; first < term->row_count; first += ROW_BATCH) {
+        int count = term->row_count - first < ROW_BATCH ? term->row_count - first : ROW_BATCH;
+#pragma omp parallel for num_threads(loss->threads)
+        for (int row = 0; row < count; row++) {
+            memset(rows + row * stride, 0, stride * sizeof(double));
+            for (const Piece *piece = pieces; piece < pieces + term->term->part_count; piece++)
+                for (int member = 0; member < piece->points->group; member++)
+                    add_point_to_row(loss, piece, (size_t)(first + row) * piece->points->group + member,
+                                     rows + row * stride);
+        }
+        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, rows, (int)stride, 1, gram,
+                    (int)stride);
+    }
+}
+
+void gram_compute(const SeparableLoss *loss, double *gram) {
+    const GramPlan *plan = loss->gram_plan;
+    size_t stride = loss->weight_count;
+#pragma omp parallel num_threads(loss->threads)
+    {
+#pragma omp for schedule(dynamic)
+        for (int k = 0; k < loss->factor_count; k++)
+            for (size_t first = loss->factors[k].offset, i = first; i < first + loss->factors[k].weight_count;
+                 i++)
+                memset(gram + i * stride + first, 0, (stride - first) * sizeof(double));
+                // Each task writes blocks of its own, so the sums do not depend on the schedule.
+#pragma omp for schedule(dynamic)
+        for (int t = 0; t < plan->task_count; t++)
+            run_task(loss, &plan->tasks[t], &plan->workspaces[omp_get_thread_num()], gram);
+    }
+    for (int k = 0; k < loss->piece_count; k += loss->pieces[k].term->term->part_count)
+        if (!loss->pieces[k].alone)
+            add_whole_rows(loss, &loss->pieces[k], gram);
+}

@@ -1,0 +1,93 @@
+// The inside of a SeparableLoss, shared by its passes.
+//
+// A row depends on a factor's weights only through the factor's values F[order][r] at one node. So its
+// Jacobian is z = d row / dF, a few numbers, spread over the basis at that node, and JᵀJ can be summed in z
+// before spreading.
+#pragma once
+
+#include "separable/loss.h"
+
+typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTORIZED
+#endif
+
+// A factor at every node of its axis.
+typedef struct {
+    double *basis;  // [node][order][3][basis_count]
+    double *values; // [node][order][padded_rank]
+    double *mix;    // [rank][basis_count]
+} FactorTables;
+
+// Factors are in order of their axes, and so are their weights.
+typedef struct {
+    const Factor *factor;
+    int field, rank, padded_rank;
+    int offset, weight_count;
+    FactorTables trial, linear;
+    double *scratch;  // for factor_ends
+    double *gathered; // [node][order][padded_rank], for Jᵀr
+} FactorState;
+
+// A derivative of a field, as one order for each of the field's factors.
+typedef struct {
+    int factor_count, padded_rank;
+    int factors[MAX_AXES], orders[MAX_AXES];
+} Channel;
+
+// One part of one term.
+typedef struct {
+    const PartPoints *points;
+    const TermPoints *term;
+    size_t point_count;
+    bool alone; // each of its points is a whole row
+    Channel *channels;
+    double *given;             // [tile][given leaf][TILE]
+    double *values;            // [point]
+    int (*slots)[ORDER_COUNT]; // [factor]: where in a point's z that order starts, or -1
+    int z_width;
+    double *z; // [point][z_width]
+} Piece;
+
+typedef struct {
+    int piece;
+    int index; // a tile, or a point
+} PieceItem;
+
+// The points of the pieces that stand alone, sorted by their node on one axis.
+typedef struct {
+    int *starts; // [node + 1]
+    PieceItem *points;
+} ByNode;
+
+typedef struct GramPlan GramPlan;
+
+struct SeparableLoss {
+    const Separable *network;
+    const Collocation *collocation;
+    int factor_count, piece_count, tile_count, weight_count;
+    int threads;
+    FactorState *factors;
+    Piece *pieces;
+    PieceItem *tiles;
+    double **registers; // [thread]
+    GramPlan *gram_plan;
+};
+
+static inline int piece_node(const SeparableLoss *loss, const Piece *piece, size_t point, int axis) {
+    return piece->points->nodes[point * loss->network->axis_count + axis];
+}
+
+static inline bool piece_reads(const Piece *piece, int factor) {
+    return piece->slots[factor][0] >= 0 || piece->slots[factor][1] >= 0 || piece->slots[factor][2] >= 0;
+}
+
+// jacobian[factor's weights] = Σ_order z[slots[order] + r] dF[order][r]/dweights at `node`, or += if `add`.
+void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
+                   double *jacobian);
+
+GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss);
+void gram_compute(const SeparableLoss *loss, double *gram);

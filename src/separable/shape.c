@@ -1,0 +1,186 @@
+#include "separable/shape.h"
+
+#include <string.h>
+
+enum { SAMPLE_COUNT = 24 };
+
+int factor_units_to_fill(const Factor *factor, const Axis *axis, int wanted) {
+    int used = factor->unit_count + factor_bypass_count(factor, axis);
+    return whole_vectors(used + wanted) - used;
+}
+
+void separable_add_unit(Separable *network, int field, int k, double at, double steepness) {
+    Factor *factor = &network->fields[field].factors[k];
+    const Axis *axis = &network->axes[factor->axis];
+    int rank = network->fields[field].rank, units = factor->unit_count,
+        bypass = factor_bypass_count(factor, axis);
+    int segment = axis_segment(axis, at, 0);
+    double slope = steepness * (axis->cuts[segment + 1] - axis->cuts[segment]) / 2;
+    Factor wider = *factor;
+    wider.unit_count++;
+    wider.basis_count = factor_basis_count(&wider, axis);
+    wider.units = NEW(network->arena, Unit, wider.unit_count);
+    wider.mix = NEW(network->arena, double, (size_t)rank *wider.basis_count);
+    for (int m = 0; m < units; m++)
+        wider.units[m] = factor->units[m];
+    wider.units[units] = (Unit){slope, -slope * axis_ramp(axis, segment, at), segment};
+    for (int r = 0; r < rank; r++)
+        for (int m = 0; m < units + bypass; m++)
+            wider.mix[r * wider.basis_count + m + (m >= units)] = factor->mix[r * factor->basis_count + m];
+    *factor = wider;
+}
+
+// samples[sample][basis_count]: the basis at Chebyshev points.
+static double *sample_basis(Arena *arena, const Factor *factor, const Axis *axis) {
+    size_t count = factor->basis_count;
+    double *samples = NEW(arena, double, SAMPLE_COUNT *count);
+    double *ends = NEW(arena, double, 6 * count), *table = NEW(arena, double, ORDER_COUNT * 3 * count);
+    factor_ends(factor, axis, NULL, ends, table);
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        double at = (1 - cos(M_PI * (i + 0.5) / SAMPLE_COUNT)) / 2;
+        factor_basis(factor, axis, NULL, ends, at, axis_segment(axis, at, 0), table);
+        memcpy(samples + i * count, table, count * sizeof(double));
+    }
+    return samples;
+}
+
+static double mix_size(const double *mix, const double *samples, int count) {
+    double squares = 0;
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        double value = 0;
+        for (int m = 0; m < count; m++)
+            value += mix[m] * samples[i * count + m];
+        squares += value * value;
+    }
+    return sqrt(squares / SAMPLE_COUNT);
+}
+
+static void resize_mix(double *mix, const double *samples, int count, double size) {
+    double now = mix_size(mix, samples, count);
+    for (int m = 0; now > 0 && m < count; m++)
+        mix[m] *= size / now;
+}
+
+// The plainest shape that the pins allow: a constant, a line, or a bump.
+static void plain_mix(const Factor *factor, const Axis *axis, double *mix) {
+    if (!factor->pinned[0] || !factor->pinned[1]) {
+        int count = factor->pinned[0] || factor->pinned[1] ? axis->segment_count : 1;
+        for (int k = 0; k < count; k++)
+            mix[factor->unit_count + k] = 1;
+        return;
+    }
+    for (int m = 0; m < factor->unit_count; m++) {
+        const Unit *unit = &factor->units[m];
+        double low = axis->cuts[unit->segment], high = axis->cuts[unit->segment + 1];
+        mix[m] = 1 - (low + high) - (high - low) * fmax(-1, fmin(1, -unit->shift / unit->slope));
+    }
+}
+
+// A product of many random factors is nearly orthogonal to everything, and would never be drawn in. So each
+// new factor is the plainest shape with some noise: little in the first product, and less the more factors
+// there are.
+void separable_add_product(Separable *network, int f, double size, Random *random) {
+    SeparableField *field = &network->fields[f];
+    Arena *scratch = arena_create(network->arena);
+    int silent = random_below(random, field->factor_count);
+    double noise = field->rank == 0 ? 0.2 : 4.0 / field->factor_count;
+    for (int k = 0; k < field->factor_count; k++) {
+        Factor *factor = &field->factors[k];
+        const Axis *axis = &network->axes[factor->axis];
+        int count = factor->basis_count;
+        double *mixes = NEW(network->arena, double, (size_t)(field->rank + 1) * count);
+        if (field->rank)
+            memcpy(mixes, factor->mix, (size_t)field->rank * count * sizeof(double));
+        factor->mix = mixes;
+        if (k == silent)
+            continue;
+        double *mix = mixes + (size_t)field->rank * count, *wobble = NEW(scratch, double, count);
+        const double *samples = sample_basis(scratch, factor, axis);
+        for (int m = 0; m < factor->unit_count; m++)
+            wobble[m] = random_normal(random);
+        resize_mix(wobble, samples, count, noise);
+        plain_mix(factor, axis, mix);
+        resize_mix(mix, samples, count, 1);
+        for (int m = 0; m < count; m++)
+            mix[m] += wobble[m];
+        resize_mix(mix, samples, count, pow(size, 1.0 / field->factor_count));
+    }
+    field->rank++;
+    arena_free(scratch);
+}
+
+void separable_balance(Separable *network, int f, double scale) {
+    SeparableField *field = &network->fields[f];
+    Arena *scratch = arena_create(network->arena);
+    const double *samples[MAX_AXES];
+    for (int k = 0; k < field->factor_count; k++)
+        samples[k] = sample_basis(scratch, &field->factors[k], &network->axes[field->factors[k].axis]);
+    for (int r = 0; r < field->rank; r++) {
+        double sizes[MAX_AXES], product = scale;
+        for (int k = 0; k < field->factor_count; k++) {
+            int count = field->factors[k].basis_count;
+            sizes[k] = mix_size(field->factors[k].mix + (size_t)r * count, samples[k], count);
+            product *= sizes[k];
+        }
+        for (int k = 0; k < field->factor_count; k++) {
+            double change = product > 0 ? pow(product, 1.0 / field->factor_count) / sizes[k]
+                                        : pow(scale, 1.0 / field->factor_count);
+            for (int m = 0, count = field->factors[k].basis_count; m < count; m++)
+                field->factors[k].mix[r * count + m] *= change;
+        }
+    }
+    arena_free(scratch);
+}
+
+// Units to a length: `base` in all, a little denser at the ends, and more where the data vary.
+static double wanted_density(const Axis *axis, int segment, double base, double at) {
+    double ramp = axis_ramp(axis, segment, at), length = axis->cuts[segment + 1] - axis->cuts[segment];
+    return base / sqrt(length) * (0.5 + 1 / (M_PI * sqrt(1.01 - ramp * ramp))) +
+           0.4 * axis->detail[(int)(at * DETAIL_CELLS)];
+}
+
+static void start_segment(Separable *network, int f, int k, int segment, double base, Random *random) {
+    enum { STEPS = 200, MOST_UNITS = 40 };
+    const Factor *factor = &network->fields[f].factors[k];
+    const Axis *axis = &network->axes[factor->axis];
+    double low = axis->cuts[segment], step = (axis->cuts[segment + 1] - low) / STEPS, total = 0;
+    for (int i = 0; i < STEPS; i++)
+        total += step * wanted_density(axis, segment, base, low + (i + 0.5) * step);
+    int count = (int)fmin(fmax(2, round(total)), MOST_UNITS);
+    if (segment == axis->segment_count - 1)
+        count = factor_units_to_fill(factor, axis, count - 1);
+    double passed = 0, next = 0.3 + 0.4 * random_uniform(random);
+    for (int i = 0, placed = 0; i < STEPS; i++) {
+        double at = low + (i + 0.5) * step, density = wanted_density(axis, segment, base, at) * count / total;
+        passed += step * density;
+        for (; placed < count && passed > next; next = ++placed + 0.3 + 0.4 * random_uniform(random))
+            separable_add_unit(network, f, k, at, 0.6 * density);
+    }
+}
+
+void separable_start_field(Separable *network, int f, FieldPlan plan, Random *random) {
+    SeparableField *field = &network->fields[f];
+    *field = (SeparableField){.factors = NEW(network->arena, Factor, network->axis_count)};
+    if (!plan.axes)
+        field->factors[field->factor_count++] = (Factor){.constant = true, .basis_count = LANES};
+    int axis_count = __builtin_popcount(plan.axes);
+    for (int d = 0; d < network->axis_count; d++) {
+        if (!(plan.axes >> d & 1))
+            continue;
+        int k = field->factor_count++;
+        field->factors[k] =
+            (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
+        double base = plan.smooth_axes >> d & 1 ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 4;
+        for (int side = 0; side < 2; side++)
+            for (int level = 0; plan.layers[side][d] > 0 && level < 2; level++) {
+                double width =
+                    plan.layers[side][d] * pow(plan.squared_axes >> d & 1 ? 0.16 : 0.33, level + 1) * 0.4;
+                separable_add_unit(network, f, k, side ? 1 - width / 2 : width / 2, 1 / width);
+            }
+        for (int segment = 0; segment < network->axes[d].segment_count; segment++)
+            start_segment(network, f, k, segment, base, random);
+    }
+    separable_add_product(network, f, 1, random);
+    for (int r = 1; axis_count > 1 && r < 3; r++)
+        separable_add_product(network, f, 0.3, random);
+}

@@ -1,0 +1,163 @@
+#include "separable/terms.h"
+
+#include <string.h>
+
+#include "formula/calculus.h"
+
+enum { MOST_GROUP = 4096, RECENT_NODES = 256 };
+
+void term_part_compile(Arena *arena, ExprPool *pool, TermPart *part, const Expr *formula, bool trained) {
+    ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
+    const Expr **formulas = NEW(arena, const Expr *, 1 + fields.count);
+    formulas[0] = formula;
+    for (int k = 0; trained && k < fields.count; k++)
+        formulas[1 + k] = expr_partial(pool, formula, fields.items[k]);
+    const Program *program = program_compile(arena, formulas, trained ? 1 + fields.count : 1, USES_FIELD);
+
+    const Expr **given = NULL;
+    int given_count = 0;
+    part->channels = NEW(arena, int, fields.count);
+    for (int leaf = 0; leaf < program->leaf_count; leaf++) {
+        if (program->leaves[leaf]->kind != EXPR_FIELD)
+            PUSH(arena, given, given_count, program->leaves[leaf]);
+        for (int k = 0; k < fields.count; k++)
+            if (fields.items[k] == program->leaves[leaf])
+                part->channels[k] = leaf;
+    }
+    part->channel_count = fields.count;
+    part->program = program;
+    part->given = program_compile(arena, given, given_count, ~0U);
+}
+
+typedef struct {
+    Arena *arena;
+    const Separable *network;
+    AxisNodes *axes;
+    Random random;
+} Sampler;
+
+// The node at an input's value, added unless it is among the latest.
+static int node_at(Sampler *sampler, int d, double value, int side) {
+    const Axis *axis = &sampler->network->axes[d];
+    AxisNodes *nodes = &sampler->axes[d];
+    double at = (value - axis->low) / (axis->high - axis->low);
+    Node node = {at, axis_segment(axis, at, side), 0};
+    for (int i = nodes->count - 1; i >= nodes->quadrature_count && i >= nodes->count - RECENT_NODES; i--)
+        if (nodes->nodes[i].at == at && nodes->nodes[i].segment == node.segment)
+            return i;
+    PUSH(sampler->arena, nodes->nodes, nodes->count, node);
+    return nodes->count - 1;
+}
+
+static double radical_inverse(uint64_t index, unsigned base) {
+    double sum = 0, digit = 1;
+    for (; index; index /= base) {
+        digit /= base;
+        sum += digit * (double)(index % base);
+    }
+    return sum;
+}
+
+typedef struct {
+    int count;
+    int *nodes;     // [point][axis], 0 off the mask
+    double *shares; // they sum to 1
+} Subgrid;
+
+// The tensor grid of the axes in `mask`, or `most` points of it by a shifted Hammersley set.
+static Subgrid subgrid(Sampler *sampler, uint32_t mask, int most) {
+    static const unsigned primes[MAX_AXES] = {2,  3,  5,  7,  11, 13, 17, 19, 23, 29, 31, 37,
+                                              41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89};
+    int axis_count = sampler->network->axis_count;
+    double whole = 1, total = 0;
+    for (int d = 0; d < axis_count; d++)
+        whole *= mask >> d & 1 ? sampler->axes[d].quadrature_count : 1;
+    bool complete = whole <= most || __builtin_popcount(mask) < 2;
+    Subgrid grid = {.count = complete ? (int)whole : most};
+    grid.nodes = NEW(sampler->arena, int, (size_t)grid.count *axis_count);
+    grid.shares = NEW(sampler->arena, double, grid.count);
+    for (int p = 0; p < grid.count; p++)
+        grid.shares[p] = 1;
+    for (int d = 0, used = 0, stride = 1; d < axis_count; d++) {
+        if (!(mask >> d & 1))
+            continue;
+        const AxisNodes *axis = &sampler->axes[d];
+        int count = axis->quadrature_count;
+        double shift = random_uniform(&sampler->random);
+        for (int p = 0; p < grid.count; p++) {
+            int node = p / stride % count;
+            if (!complete) {
+                double at = shift + (used ? radical_inverse(p, primes[used - 1]) : (double)p / grid.count);
+                node = (int)((at - floor(at)) * count);
+            }
+            grid.nodes[(size_t)p * axis_count + d] = node;
+            grid.shares[p] *= count * axis->nodes[node].weight;
+        }
+        stride *= complete ? count : 1;
+        used++;
+    }
+    for (int p = 0; p < grid.count; p++)
+        total += grid.shares[p];
+    for (int p = 0; p < grid.count; p++)
+        grid.shares[p] /= total;
+    return grid;
+}
+
+static Subgrid given_points(Sampler *sampler, const Term *term) {
+    int axis_count = sampler->network->axis_count;
+    size_t size = (size_t)term->point_count * axis_count;
+    Subgrid grid = {term->point_count, NEW(sampler->arena, int, size),
+                    NEW(sampler->arena, double, grid.count)};
+    for (size_t k = 0; k < size; k++)
+        grid.nodes[k] = node_at(sampler, (int)(k % axis_count), term->points[k], 0);
+    for (int p = 0; p < grid.count; p++)
+        grid.shares[p] = 1.0 / grid.count;
+    return grid;
+}
+
+static PartPoints place_part(Sampler *sampler, const TermPart *part, const Subgrid *rows, double weight,
+                             bool as_loss) {
+    int axis_count = sampler->network->axis_count, fixed_nodes[MAX_AXES] = {0};
+    for (int d = 0; d < axis_count; d++) {
+        const Axis *axis = &sampler->network->axes[d];
+        if (part->fixed >> d & 1)
+            fixed_nodes[d] = node_at(sampler, d, part->at[d], part->side);
+        weight *= part->integrated >> d & 1 ? axis->high - axis->low : 1;
+    }
+    Subgrid inner = subgrid(sampler, part->integrated, MOST_GROUP);
+    size_t count = (size_t)rows->count * inner.count;
+    PartPoints points = {part, inner.count, NEW(sampler->arena, int, count *axis_count),
+                         NEW(sampler->arena, double, count)};
+    for (size_t p = 0; p < count; p++) {
+        size_t row = p / inner.count, member = p % inner.count;
+        points.weights[p] = (as_loss ? sqrt(rows->shares[row]) : 1) * weight * inner.shares[member];
+        for (int d = 0; d < axis_count; d++)
+            points.nodes[p * axis_count + d] = part->fixed >> d & 1 ? fixed_nodes[d]
+                                               : part->integrated >> d & 1
+                                                   ? inner.nodes[member * axis_count + d]
+                                                   : rows->nodes[row * axis_count + d];
+    }
+    return points;
+}
+
+Collocation *collocation_create(Arena *arena, const Separable *network, AxisNodes *axes, const Term *terms,
+                                int term_count, Sampling sampling) {
+    Sampler sampler = {arena, network, axes, {sampling.seed}};
+    Collocation *collocation = NEW(arena, Collocation, 1);
+    *collocation =
+        (Collocation){network->axis_count, term_count, axes, NEW(arena, TermPoints, term_count), 0};
+    for (int t = 0; t < term_count; t++) {
+        const Term *term = &terms[t];
+        // A face says less than the inside, and needs fewer points.
+        bool on_face = sampling.as_loss && __builtin_popcount(term->over) < network->axis_count;
+        Subgrid rows = term->points ? given_points(&sampler, term)
+                                    : subgrid(&sampler, term->over, sampling.most_rows / (on_face ? 3 : 1));
+        TermPoints *points = &collocation->terms[t];
+        *points = (TermPoints){term, rows.count, collocation->row_count, rows.shares,
+                               NEW(arena, PartPoints, term->part_count)};
+        for (int k = 0; k < term->part_count; k++)
+            points->parts[k] = place_part(&sampler, &term->parts[k], &rows, term->weight, sampling.as_loss);
+        collocation->row_count += rows.count;
+    }
+    return collocation;
+}
