@@ -22,12 +22,11 @@ typedef struct {
     bool limits_count;
 } Method;
 
-static bool on_step(void *context, double cost, double change) {
+static void on_step(void *context, double cost, double change) {
     Method *method = context;
     Run *run = method->study->run;
     history_add(method->history, ++method->iterations, run_seconds(run), &cost);
     run_report(run, "grid", method->iterations, cost, change);
-    return run->iterations < 0 || method->iterations < run->iterations;
 }
 
 static Method *method_create(Arena *arena, const Problem *problem, Run *run, bool optimizing,
@@ -45,7 +44,7 @@ static Method *method_create(Arena *arena, const Problem *problem, Run *run, boo
         .history = NEW(arena, History, 1)};
     static const char *const NAMES[] = {"cost"};
     *method->history = (History){arena, .name_count = 1, .names = COPY(arena, const char *, NAMES, 1)};
-    method->study->watcher = (Watcher){on_step, method};
+    method->study->watcher = (Watcher){on_step, method, &method->iterations};
     return method;
 }
 
@@ -72,10 +71,13 @@ static Measures own_measures(const Method *method, double uncontrolled_cost) {
     return measures;
 }
 
+static bool took_all_steps(const Study *study) {
+    return (study->optimizing || study->form->problem->unknown_count) &&
+           watcher_is_done(&study->watcher, study->run);
+}
+
 static bool may_go_on(const Method *method) {
-    long asked = method->study->run->iterations;
-    return !(method->study->optimizing && asked >= 0 && method->iterations >= asked) &&
-           !study_is_infeasible(method->study);
+    return !took_all_steps(method->study) && !study_is_infeasible(method->study);
 }
 
 // Until the two solutions agree. Returns whether it refined at all.
@@ -139,7 +141,7 @@ static GridAnswer finish(Method *method) {
     verdict->uncontrolled_cost = study->rounds ? study_uncontrolled_cost(study) : uncontrolled_cost;
     if (verdict->status == STATUS_UNCHECKED)
         verdict->status = STATUS_INACCURATE;
-    if (verdict->status == STATUS_INACCURATE && !may_go_on(method))
+    if (verdict->status == STATUS_INACCURATE && took_all_steps(study))
         verdict->message = text_format(method->arena, "Stopped at --iterations. %s", verdict->message);
     else if (verdict->status == STATUS_INACCURATE && run_must_stop(study->run))
         verdict->message = text_format(
@@ -197,6 +199,11 @@ GridAnswer grid_method_solve(Arena *arena, const Problem *problem, Run *run, con
     GridAnswer answer = finish(method);
     answer.unknowns = std_errors ? method->study->unknowns : NULL;
     answer.std_errors = std_errors;
+    if (std_errors && answer.verdict.status == STATUS_VERIFIED &&
+        (took_all_steps(method->study) || run_must_stop(run))) {
+        answer.verdict.status = run->interrupted ? STATUS_INTERRUPTED : STATUS_INACCURATE;
+        answer.verdict.message = "The fit was stopped before it had settled.";
+    }
     return answer;
 }
 

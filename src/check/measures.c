@@ -100,6 +100,8 @@ void measures_compare(Measures *measures, const Model *model, int field_count) {
     const Study *study = measures->study;
     const Form *form = study->form;
     Arena *scratch = arena_create(study->arena);
+    for (Measure *limit = measures->limits; limit < measures->items + measures->count; limit++)
+        limit->error = 0;
     const Expr **formulas = COPY(scratch, const Expr *, model->outputs, field_count);
     for (int field = form_field_count(form); field < field_count; field++)
         formulas[field] =
@@ -118,9 +120,10 @@ void measures_compare(Measures *measures, const Model *model, int field_count) {
                                                    : miss / measures->items[field].scale;
     }
     for (const Term *term = form->terms; term < form->terms + form->term_count; term++)
-        if (term->kind == TERM_LIMIT)
-            measures->limits[term->limit].error =
-                model_violation(scratch, study, model, term) / measures->limits[term->limit].scale;
+        if (term->kind == TERM_LIMIT) {
+            Measure *limit = &measures->limits[term->limit];
+            limit->error = fmax(limit->error, model_violation(scratch, study, model, term) / limit->scale);
+        }
     arena_free(scratch);
 }
 
@@ -184,11 +187,14 @@ static const Measure *sure_miss(const Measures *measures, bool last_word) {
     return worst;
 }
 
+// A condition that breaks a limit does so only on its face, but by the same amount on any grid.
 bool study_is_infeasible(const Study *study) {
-    Optimum coarse = study->solutions[COARSE].optimum, fine = study->solutions[FINE].optimum;
-    return coarse.outcome == OUTCOME_BLOCKED && fine.outcome == OUTCOME_BLOCKED &&
-           coarse.breach.term == fine.breach.term && fine.breach.size > study->run->tol &&
-           fabs(coarse.breach.size - fine.breach.size) < 0.2 * fine.breach.size;
+    Optimum low = study->solutions[COARSE].optimum, high = study->solutions[FINE].optimum;
+    Breach coarse = low.breach, fine = high.breach;
+    double allowed = study->run->tol * fine.scale;
+    return low.outcome == OUTCOME_BLOCKED && high.outcome == OUTCOME_BLOCKED && coarse.term == fine.term &&
+           ((fine.rms > allowed && fabs(coarse.rms - fine.rms) < 0.1 * fine.rms) ||
+            (fine.peak > allowed && fabs(coarse.peak - fine.peak) < 1e-3 * fine.peak));
 }
 
 // A breach that is small may come from the grid alone, as where a limit meets a condition.
@@ -260,12 +266,12 @@ static const char *miss_message(Arena *arena, const Measures *measures, const Me
 
 static const char *infeasible_message(Arena *arena, const Study *study) {
     Breach breach = study->solutions[FINE].optimum.breach;
-    return text_format(arena, "%s meets `%s` (line %d): the nearest misses it by %.3g, as an RMS over %s.",
-                       study->form->linear ? "No control" : "No control that the grid's search can reach",
-                       breach.term->origin.text, breach.term->origin.line, breach.size * breach.scale,
-                       breach.term->place.fixed
-                           ? place_print(arena, study->form->problem, &breach.term->place)
-                           : "the domain");
+    const char *opening = !study->optimizing    ? "The solution breaks"
+                          : study->form->linear ? "No control meets"
+                                                : "The grid finds no control that meets";
+    return text_format(arena, "%s `%s` (line %d)%s by up to %.3g.", opening, breach.term->origin.text,
+                       breach.term->origin.line, study->optimizing ? ": the nearest misses it" : "",
+                       breach.peak);
 }
 
 static void conclude(Arena *arena, const Measures *measures, bool settled, Verdict *verdict) {

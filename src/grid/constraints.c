@@ -16,7 +16,8 @@ static bool has_slack(const ConstraintSet *set) {
 // elements of a graded mesh would set the pace.
 static const double CROSSING_SHARE = 0.05, CUT_SHORT = 0.1;
 static const double FIRST_BARRIER = 100; // times the margin squared, in the cost's scale
-static const double VANISHING = 1e-40;   // stands for the zero slack or dual of an active set
+static const double BOUND_SOFTNESS = 1e-14, DUAL_GROWTH = 10;
+static const double VANISHING = 1e-40; // stands for the zero slack or dual of an active set
 
 static double moved(double value, double step) {
     return value + step > 0 ? value + step : CUT_SHORT * value;
@@ -39,15 +40,15 @@ static void start_set(Constraints *constraints, const ConstraintSet *set, double
 Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales *scales,
                                 const double *values, double margin, double softness) {
     Constraints *constraints = NEW(arena, Constraints, 1);
-    constraints->grid = grid;
+    *constraints = (Constraints){grid, .cost_scale = scales->cost};
     for (const Piece *piece = grid->pieces; piece < grid->pieces + grid->form->term_count; piece++) {
         if (!term_is_constraint(piece->term))
             continue;
         double scale = constraint_scale(grid, piece, values, scales->swings);
+        double own =
+            (piece->term->kind == TERM_BOUND ? BOUND_SOFTNESS : softness) * scale * scale / scales->cost;
         PUSH(arena, constraints->sets, constraints->set_count,
-             (ConstraintSet){piece, constraints->count, piece_size(piece), scale,
-                             (piece->term->kind == TERM_BOUND ? 1e-14 : softness) * scale * scale /
-                                 scales->cost,
+             (ConstraintSet){piece, constraints->count, piece_size(piece), scale, own, own,
                              NEW(arena, double, piece->term->jet_count *piece_size(piece))});
         constraints->count += piece_size(piece);
     }
@@ -73,6 +74,28 @@ void constraints_evaluate(Constraints *constraints, const double *values) {
         vector_copy(total, grid->results, constraints->values + set->first + offset);
         for (int jet = 0; jet < set->piece->term->jet_count; jet++)
             vector_copy(total, grid->results + (jet + 1) * total, set->partials + jet * set->count + offset);
+    }
+}
+
+static Breach breach_of(const Constraints *constraints, const ConstraintSet *set) {
+    double sum = 0, peak = 0;
+    for (size_t i = set->first; i < set->first + set->count; i++)
+        if (constraints->values[i] > 0 || !has_slack(set)) {
+            sum += constraints->weights[i] * constraints->values[i] * constraints->values[i];
+            peak = fmax(peak, fabs(constraints->values[i]));
+        }
+    return (Breach){set->piece->term, sqrt(sum), peak, set->scale, sqrt(sum) / set->scale};
+}
+
+void constraints_soften(Constraints *constraints) {
+    for (int k = 0; k < constraints->set_count && constraints->inequality_weight > 0; k++) {
+        ConstraintSet *set = &constraints->sets[k];
+        double square = 0;
+        for (size_t i = set->first; i < set->first + set->count; i++)
+            square += constraints->weights[i] * constraints->duals[i] * constraints->duals[i];
+        double most = DUAL_GROWTH * (sqrt(square) + constraints->cost_scale / set->scale);
+        if (set->piece->term->kind != TERM_BOUND)
+            set->softness = fmax(set->least_softness, breach_of(constraints, set).rms / most);
     }
 }
 
@@ -211,12 +234,8 @@ void constraints_choose_active(Constraints *constraints, double margin, double l
 Breach constraints_breach(const Constraints *constraints) {
     Breach worst = {0};
     EACH_SET(set, constraints) {
-        double sum = 0;
-        for (size_t i = set->first; i < set->first + set->count; i++)
-            if (constraints->values[i] > 0 || !has_slack(set))
-                sum += constraints->weights[i] * constraints->values[i] * constraints->values[i];
-        if (sqrt(sum) / set->scale > worst.size)
-            worst = (Breach){set->piece->term, sqrt(sum) / set->scale, set->scale};
+        Breach breach = breach_of(constraints, set);
+        worst = breach.size > worst.size ? breach : worst;
     }
     return worst;
 }

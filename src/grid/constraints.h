@@ -10,12 +10,13 @@
 typedef struct {
     const Piece *piece;
     size_t first, count; // in the arrays below
-    double scale, softness;
+    double scale, softness, least_softness;
     double *partials; // [jet][count]
 } ConstraintSet;
 
 typedef struct {
     const Grid *grid;
+    double cost_scale;
     int set_count;
     ConstraintSet *sets;
     size_t count;
@@ -30,6 +31,10 @@ typedef struct {
 Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales *scales,
                                 const double *values, double margin, double softness);
 void constraints_evaluate(Constraints *constraints, const double *values);
+
+// Softens each broken limit or target so that a step can multiply its duals only so much. If it cannot be
+// met, they then grow steadily while the values settle where it is broken least.
+void constraints_soften(Constraints *constraints);
 
 // dν per unit of dg.
 double constraint_stiffness(const Constraints *constraints, const ConstraintSet *set, size_t index);
@@ -55,10 +60,11 @@ void constraints_move(Constraints *constraints, double length);
 // broken.
 void constraints_choose_active(Constraints *constraints, double margin, double length);
 
-// The constraint that is broken most, and its RMS violation over its scale.
+// The constraint that is broken most for its scale.
 typedef struct {
     const Term *term;
-    double size, scale;
+    double rms, peak, scale;
+    double size; // rms/scale
 } Breach;
 
 Breach constraints_breach(const Constraints *constraints);

@@ -90,13 +90,11 @@ void descend(Stepper *stepper, const GridScales *scales, const Goal *goal, doubl
     double *work = NEW(arena, double, value_count), *trial = COPY(arena, double, values, value_count);
     double *controls = NEW(arena, double, grid_control_count(grid)), cost = 0;
     Minimizer minimizer = minimizer_create(arena, grid, scales, values, work);
-    for (int evaluations = 0;
-         evaluations < MOST_EVALUATIONS && isfinite(cost) && !run_must_stop(goal->run);) {
+    for (int evaluations = 0; evaluations < MOST_EVALUATIONS && isfinite(cost) && !goal_must_stop(goal);) {
         minimizer_call(&minimizer);
         if (strncmp(minimizer.task, "NEW_X", strlen("NEW_X")) == 0) {
             vector_copy(value_count, trial, values);
-            if (!goal_report(goal, cost, NAN))
-                break;
+            goal_report(goal, cost, NAN);
             continue;
         }
         if (strncmp(minimizer.task, "FG", strlen("FG")) != 0)

@@ -158,14 +158,13 @@ double *fit_unknowns(Arena *arena, Study *study) {
     double *std_errors = NEW(arena, double, study->form->problem->unknown_count);
     Arena *scratch = arena_create(arena);
     Fit fit = fit_create(scratch, study);
-    Goal goal = {.watcher = study->watcher};
+    Goal goal = {.run = study->run, .watcher = study->watcher};
     double sum = try_move(&fit, true, fit.misses), damping = 0;
     find_slopes(&fit);
-    for (int step = 0; step < MOST_STEPS && !run_must_stop(study->run) && step_down(&fit, &sum, &damping);
+    for (int step = 0; step < MOST_STEPS && !goal_must_stop(&goal) && step_down(&fit, &sum, &damping);
          step++) {
         find_slopes(&fit);
-        if (!goal_report(&goal, sum / (double)fit.rows, NAN))
-            break;
+        goal_report(&goal, sum / (double)fit.rows, NAN);
     }
     vector_copy(fit.count, fit.centre, study->unknowns);
     double variance = fit.rows > fit.count ? sum / (double)(fit.rows - fit.count) : NAN;

@@ -244,21 +244,39 @@ static void add_bounds(Builder *builder, int index) {
 }
 
 // The grid has no rates at the very start, nor values there of controls that vary in time.
-static const char *start_fault(Arena *arena, const Form *form, const Term *term) {
-    const Problem *problem = form->problem;
-    if (!form_axis_in(form, TIME_AXIS, term->place.fixed) ||
-        term->place.at[problem->time] != problem->inputs[problem->time].low)
-        return NULL;
+static bool fits_the_start(const Form *form, const Term *term) {
     for (int i = 0; i < term->jet_count; i++) {
         const Expr *jet = term->jets[i];
         if (form_order(form, jet, TIME_AXIS) ||
-            (jet->index >= problem->state_count &&
-             form_axis_in(form, TIME_AXIS, problem->coordinates_of[jet->index])))
-            return text_format(arena,
-                               "line %d reads a rate, or a control that varies in time, at the very start",
-                               term->origin.line);
+            (jet->index >= form->problem->state_count &&
+             form_axis_in(form, TIME_AXIS, form->problem->coordinates_of[jet->index])))
+            return false;
     }
-    return NULL;
+    return true;
+}
+
+static bool is_at_start(const Form *form, const Place *place) {
+    int time = form->problem->time;
+    return form_axis_in(form, TIME_AXIS, place->fixed) && place->at[time] == form->problem->inputs[time].low;
+}
+
+// No stage lies at the start, so a limit on values gets a second term there. Slopes of the data may be
+// infinite.
+static void add_limit(Builder *builder, int index) {
+    const Problem *problem = builder->problem;
+    const Placed *limit = &problem->limits[index];
+    Term term = {TERM_LIMIT, limit->place, limit->formula, limit->origin, .limit = index};
+    add_term(builder, term);
+    ExprList fields = expr_find(builder->arena, &limit->formula, 1, EXPR_FIELD);
+    bool from_start = problem->time >= 0 && !form_axis_in(builder->form, TIME_AXIS, limit->place.fixed) &&
+                      !(limit->formula->uses & USES_DIFF);
+    for (int i = 0; i < fields.count; i++)
+        from_start &= fields.items[i]->index < problem->state_count && !orders_total(fields.items[i]->orders);
+    if (from_start) {
+        term.place.fixed |= 1U << problem->time;
+        term.place.at[problem->time] = problem->inputs[problem->time].low;
+        add_term(builder, term);
+    }
 }
 
 const Form *form_create(Arena *arena, const Problem *problem) {
@@ -281,13 +299,14 @@ const Form *form_create(Arena *arena, const Problem *problem) {
     add_start_and_end(&builder);
     for (const Placed *cost = problem->costs; cost != problem->costs + problem->cost_count; cost++)
         add_term(&builder, (Term){TERM_COST, cost->place, cost->formula, .origin = cost->origin});
-    for (int i = 0; i < problem->limit_count; i++) {
-        const Placed *limit = &problem->limits[i];
-        add_term(&builder, (Term){TERM_LIMIT, limit->place, limit->formula, limit->origin, .limit = i});
-    }
+    for (int i = 0; i < problem->limit_count; i++)
+        add_limit(&builder, i);
     for (int i = 0; i < problem->control_count; i++)
         add_bounds(&builder, i);
     for (int i = 0; i < form->term_count && !form->fault; i++)
-        form->fault = start_fault(arena, form, &form->terms[i]);
+        if (is_at_start(form, &form->terms[i].place) && !fits_the_start(form, &form->terms[i]))
+            form->fault = text_format(
+                arena, "line %d reads a rate, or a control that varies in time, at the very start",
+                form->terms[i].origin.line);
     return form;
 }

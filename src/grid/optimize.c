@@ -70,6 +70,7 @@ static bool expand(Optimizer *optimizer, bool first) {
     const Grid *grid = optimizer->grid;
     optimizer->cost = grid_cost(grid, optimizer->values, optimizer->gradient);
     jacobian_update_all(optimizer->stepper->jacobian, optimizer->values);
+    constraints_soften(optimizer->constraints);
     if (first && !grid->form->linear) {
         vector_copy(optimizer->value_count, optimizer->gradient, optimizer->pull);
         constraints_add_pull(optimizer->constraints, false, optimizer->pull);
@@ -234,19 +235,22 @@ static bool has_settled(const Optimizer *optimizer, double change) {
     return optimizer->solved && closed && change <= accuracy;
 }
 
-// The duals outweigh any cost, yet the breach no longer falls.
-static bool is_stuck(const Optimizer *optimizer, Breach before, Breach after) {
+// The breach no longer falls, though the duals outweigh any cost, or nothing else is left to do.
+static bool is_stuck(const Optimizer *optimizer, Breach before, Breach after, bool settled) {
     const Constraints *constraints = optimizer->constraints;
     double pressure = 0;
     for (size_t i = 0; i < constraints->count; i++)
         pressure += constraints->weights[i] * constraints->duals[i] * constraints->values[i];
-    return pressure > 1e3 * (optimizer->scales->cost + fabs(optimizer->cost)) &&
+    bool hopeless = pressure > 1e3 * (optimizer->scales->cost + fabs(optimizer->cost));
+    return (hopeless || (settled && after.size <= optimizer->goal->run->tol)) &&
            fabs(after.size - before.size) < 0.01 * after.size;
 }
 
 static Outcome iterate(Optimizer *optimizer, Arena *arena, Optimum *optimum) {
     const Goal *goal = optimizer->goal;
     for (int escapes = 0, stuck = 0, unsolved = 0; optimizer->iterations < MOST_ITERATIONS;) {
+        if (goal_must_stop(goal))
+            return OUTCOME_STOPPED;
         if (optimizer->by_active_set && optimizer->iterations == ACTIVE_SET_ITERATIONS)
             start(optimizer, arena, WARM_MARGIN, false);
         if (!expand(optimizer, optimizer->iterations++ == 0))
@@ -269,16 +273,15 @@ static Outcome iterate(Optimizer *optimizer, Arena *arena, Optimum *optimum) {
             centre(optimizer, before);
         take_step(optimizer);
         optimum->breach = constraints_breach(optimizer->constraints);
-        stuck = is_stuck(optimizer, before, optimum->breach) ? stuck + (optimizer->length > SHORT_STEP) : 0;
+        stuck = is_stuck(optimizer, before, optimum->breach, settled)
+                    ? stuck + (settled || optimizer->length > SHORT_STEP)
+                    : 0;
         unsolved = optimizer->solved ? 0 : unsolved + 1;
-        bool go_on = goal_report(goal, optimizer->cost, optimizer->length * change);
+        goal_report(goal, optimizer->cost, optimizer->length * change);
         if (settled && optimum->breach.size <= goal->accuracy)
             return OUTCOME_SOLVED;
-        if (stuck == STUCK_ITERATIONS || (settled && !optimizer->by_active_set &&
-                                          optimum->breach.size > 0.99 * before.size && before.term))
-            return OUTCOME_BLOCKED;
-        if (!go_on || unsolved == STUCK_ITERATIONS)
-            return go_on ? OUTCOME_UNSETTLED : OUTCOME_STOPPED;
+        if (stuck == STUCK_ITERATIONS || unsolved == STUCK_ITERATIONS)
+            return optimizer->solved ? OUTCOME_BLOCKED : OUTCOME_UNSETTLED;
     }
     return OUTCOME_UNSETTLED;
 }

@@ -12,10 +12,11 @@ typedef enum {
     OUTCOME_STOPPED, // by the run's limits
 } Outcome;
 
-// Who is told of each step of an optimizer. It returns false to stop it.
+// Who is told of each step of an optimizer, and counts them against the run's `iterations`.
 typedef struct {
-    bool (*on_step)(void *context, double cost, double change);
+    void (*on_step)(void *context, double cost, double change);
     void *context;
+    const long *steps;
 } Watcher;
 
 typedef struct {
@@ -25,8 +26,17 @@ typedef struct {
     Watcher watcher; // may be empty
 } Goal;
 
-static inline bool goal_report(const Goal *goal, double cost, double change) {
-    return !goal->watcher.on_step || goal->watcher.on_step(goal->watcher.context, cost, change);
+static inline void goal_report(const Goal *goal, double cost, double change) {
+    if (goal->watcher.on_step)
+        goal->watcher.on_step(goal->watcher.context, cost, change);
+}
+
+static inline bool watcher_is_done(const Watcher *watcher, const Run *run) {
+    return watcher->steps && run->iterations >= 0 && *watcher->steps >= run->iterations;
+}
+
+static inline bool goal_must_stop(const Goal *goal) {
+    return watcher_is_done(&goal->watcher, goal->run) || run_must_stop(goal->run);
 }
 
 typedef struct {

@@ -205,6 +205,17 @@ static void compare(Study *study) {
     }
 }
 
+// With no controls there is one solution, and it meets the limits or does not.
+static void test_limits(const Study *study, Solution *solution) {
+    if (study->form->problem->control_count || !study->form->constrained ||
+        solution->optimum.outcome != OUTCOME_SOLVED)
+        return;
+    Breach breach = constraints_breach(
+        constraints_create(solution->arena, solution->grid, &study->scales, solution->values, 1, 1));
+    solution->optimum = (Optimum){
+        breach.peak > study->run->tol * breach.scale ? OUTCOME_BLOCKED : OUTCOME_SOLVED, .breach = breach};
+}
+
 // Keeps the solutions that it has if the equations cannot be solved on the new mesh.
 static Outcome solve_on(Study *study, const Mesh *mesh, Source source, bool scaled) {
     Solution coarse = solve_level(study, mesh, COARSE, source, scaled),
@@ -212,6 +223,8 @@ static Outcome solve_on(Study *study, const Mesh *mesh, Source source, bool scal
     if (coarse.optimum.outcome != OUTCOME_FAILED) {
         rescale(study, &coarse);
         fine = solve_level(study, mesh, FINE, study->optimizing ? source_of(&coarse) : source, true);
+        test_limits(study, &coarse);
+        test_limits(study, &fine);
     }
     Outcome outcome =
         coarse.optimum.outcome > fine.optimum.outcome ? coarse.optimum.outcome : fine.optimum.outcome;
