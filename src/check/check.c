@@ -209,6 +209,10 @@ Verdict checker_judge(Checker *checker, const Model *model, const double *unknow
     if (form->fault)
         return verdict_without_grid(STATUS_UNCHECKED,
                                     text_format(arena, "No grid can check this problem: %s.", form->fault));
+    if (form->problem->control_count && !form->problem->cost_count && form->constrained)
+        return verdict_without_grid(STATUS_UNCHECKED,
+                                    "With no cost, the grid cannot tell which of the controls that meet the "
+                                    "constraints is wanted: add `minimize`.");
     if (!checker->trials->study)
         create_studies(checker);
     Trial *middle = checker->trials, *end = middle + checker->trial_count;

@@ -130,7 +130,7 @@ static GridAnswer finish(Method *method) {
         measures = own_measures(method, uncontrolled_cost);
         answer.model = store(method, &measures);
     } while (study->optimizing && breaks_a_limit(&measures) && may_go_on(method) &&
-             measures_refine(&measures, study, method->source, 2));
+             study_refine(study, method->source, &measures.breaches, 10));
 
     Verdict *verdict = &answer.verdict;
     study->left_saddle = false; // that is no fault of this answer

@@ -36,6 +36,7 @@ Measures measures_create(Arena *arena, const Study *study, const double *floors)
     const Solution *fine = &study->solutions[FINE];
     Measures measures = {study, study->field_count + 1 + form->problem->limit_count, .limits_count = true};
     measures.items = NEW(arena, Measure, measures.count);
+    measures.breaches = roughness_create(arena, &study->mesh);
     measures.cost = measures.items + study->field_count;
     measures.limits = measures.cost + 1;
     double tol = study->run->tol, *sizes = NEW(arena, double, study->field_count);
@@ -74,8 +75,22 @@ static double largest_of(const double *values, size_t count, double largest) {
     return largest;
 }
 
+static void locate_breaches(const Raster *raster, const double *samples, const Measure *measure,
+                            Roughness *breaches) {
+    for (size_t i = 0; i < raster_size(raster); i++) {
+        double at[AXES], excess = samples[i] / (measure->allowed * measure->scale);
+        if (!(excess > 0.5))
+            continue;
+        for (int a = AXES - 1, rest = (int)i; a >= 0; rest /= raster->counts[a--])
+            at[a] = raster->at[a][rest % raster->counts[a]];
+        roughness_add_at(breaches, at, excess * excess);
+    }
+}
+
 // At the study's samples and the ends of each axis.
-static double model_violation(Arena *arena, const Study *study, const Model *model, const Term *limit) {
+static void compare_limit(Arena *arena, Measures *measures, const Model *model, const Term *limit) {
+    const Study *study = measures->study;
+    Measure *measure = &measures->limits[limit->limit];
     Raster raster = study->raster;
     for (int a = 0; a < AXES; a++) {
         int count = raster.counts[a];
@@ -93,7 +108,8 @@ static double model_violation(Arena *arena, const Study *study, const Model *mod
     Reader reader = reader_create(arena, study, model, &formula, 0, 1);
     double *samples = NEW(arena, double, raster_size(&raster));
     reader_read(&reader, &raster, samples);
-    return largest_of(samples, raster_size(&raster), 0);
+    measure->error = fmax(measure->error, largest_of(samples, raster_size(&raster), 0) / measure->scale);
+    locate_breaches(&raster, samples, measure, &measures->breaches);
 }
 
 void measures_compare(Measures *measures, const Model *model, int field_count) {
@@ -120,10 +136,8 @@ void measures_compare(Measures *measures, const Model *model, int field_count) {
                                                    : miss / measures->items[field].scale;
     }
     for (const Term *term = form->terms; term < form->terms + form->term_count; term++)
-        if (term->kind == TERM_LIMIT) {
-            Measure *limit = &measures->limits[term->limit];
-            limit->error = fmax(limit->error, model_violation(scratch, study, model, term) / limit->scale);
-        }
+        if (term->kind == TERM_LIMIT)
+            compare_limit(scratch, measures, model, term);
     arena_free(scratch);
 }
 
@@ -225,7 +239,8 @@ bool measures_refine(const Measures *measures, Study *study, Source source, doub
         bool given = field >= study->form->problem->state_count && !study->optimizing;
         allowed[field] = given ? INFINITY : measure->scale * measure->allowed;
     }
-    return study_refine(study, source, allowed, gain);
+    Roughness roughness = study_roughness(study, allowed);
+    return study_refine(study, source, &roughness, gain);
 }
 
 Verdict verdict_without_grid(Status status, const char *message) {

@@ -16,7 +16,8 @@ typedef struct {
     const Study *study;
     int count;
     Measure *items, *cost, *limits;
-    bool limits_count; // otherwise they are only reported
+    Roughness breaches; // where the model breaks limits
+    bool limits_count;  // otherwise they are only reported
 } Measures;
 
 // With the fields' scales and doubts. No scale is below floors[measure], unless that is NULL.

@@ -96,11 +96,36 @@ static const Expr *add_lattice(Arena *arena, const Study *study, Model *model, i
     return expr_field(model->pool, model_add_lattice(model, lattice), (Orders){0});
 }
 
+static double at_zero(void *context, const Expr *leaf) {
+    (void)context;
+    (void)leaf;
+    return 0;
+}
+
+// The polynomials ripple about a limit that holds at their nodes. One that is a plain bound cuts that off.
+static const Expr *within_limits(const Form *form, int field, const Expr *output) {
+    ExprPool *pool = form->problem->pool;
+    const Expr *value = expr_field(pool, field, (Orders){0});
+    for (const Term *term = form->terms; term < form->terms + form->term_count; term++) {
+        if (term->kind != TERM_LIMIT || term->place.fixed || term->formula->uses != USES_FIELD ||
+            term->jet_count != 1 || term->jets[0] != value)
+            continue;
+        const Expr *slope = expr_partial(pool, term->formula, value);
+        if (slope->uses)
+            continue;
+        double rise = expr_value(slope, NULL, NULL), bound = -expr_value(term->formula, at_zero, NULL) / rise;
+        output = expr_clip(pool, output, rise < 0 ? bound : -INFINITY, rise > 0 ? bound : INFINITY);
+    }
+    return output;
+}
+
 Model *study_as_model(Arena *arena, const Study *study, double density) {
     const Problem *problem = study->form->problem;
     Model *model = model_create(arena, problem->pool, problem->input_count);
     for (int field = 0; field < study->field_count; field++) {
         const Expr *output = add_lattice(arena, study, model, field, density);
+        if (study->optimizing && study->outcome == OUTCOME_SOLVED)
+            output = within_limits(study->form, field, output);
         int control = field - problem->state_count, adjoint = control - problem->control_count;
         if (adjoint >= 0)
             output = expr_div(model->pool, output,

@@ -49,7 +49,7 @@ Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales
             (piece->term->kind == TERM_BOUND ? BOUND_SOFTNESS : softness) * scale * scale / scales->cost;
         PUSH(arena, constraints->sets, constraints->set_count,
              (ConstraintSet){piece, constraints->count, piece_size(piece), scale, own, own,
-                             NEW(arena, double, piece->term->jet_count *piece_size(piece))});
+                             .partials = NEW(arena, double, piece->term->jet_count *piece_size(piece))});
         constraints->count += piece_size(piece);
     }
     double **arrays[] = {&constraints->weights,    &constraints->values, &constraints->slacks,
@@ -71,10 +71,26 @@ void constraints_evaluate(Constraints *constraints, const double *values) {
         if (total == 0)
             continue;
         size_t offset = piece_offset(set->piece, piece_rows(grid, set->piece, step).first);
-        vector_copy(total, grid->results, constraints->values + set->first + offset);
+        for (size_t i = 0; i < total; i++)
+            constraints->values[set->first + offset + i] = grid->results[i] - set->give;
         for (int jet = 0; jet < set->piece->term->jet_count; jet++)
             vector_copy(total, grid->results + (jet + 1) * total, set->partials + jet * set->count + offset);
     }
+}
+
+void constraints_relax_touching(Constraints *constraints, double give, const double *values) {
+    for (int k = 1; k < constraints->set_count; k++) { // a limit's term at the start follows its own
+        ConstraintSet *start = &constraints->sets[k], *later = start - 1;
+        const Term *term = start->piece->term;
+        double share = 0;
+        if (term->kind != TERM_LIMIT || later->piece->term->kind != TERM_LIMIT ||
+            later->piece->term->limit != term->limit)
+            continue;
+        for (size_t i = start->first; i < start->first + start->count; i++)
+            share += fabs(constraints->values[i]) < 0.01 * start->scale ? constraints->weights[i] : 0;
+        start->give = later->give = share > 0.1 ? give * later->scale : 0;
+    }
+    constraints_evaluate(constraints, values);
 }
 
 static Breach breach_of(const Constraints *constraints, const ConstraintSet *set) {

@@ -12,6 +12,7 @@ typedef struct {
     size_t first, count; // in the arrays below
     double scale, softness, least_softness;
     double *partials; // [jet][count]
+    double give;      // by which it is relaxed
 } ConstraintSet;
 
 typedef struct {
@@ -30,6 +31,9 @@ typedef struct {
 // scale for the scale of the cost.
 Constraints *constraints_create(Arena *arena, const Grid *grid, const GridScales *scales,
                                 const double *values, double margin, double softness);
+// Relaxes by `give` scales each limit that the start lies on, such as T >= 0 from T = 0. The polynomials
+// ripple about such a limit, and controls that act from afar would be spent on flattening them.
+void constraints_relax_touching(Constraints *constraints, double give, const double *values);
 void constraints_evaluate(Constraints *constraints, const double *values);
 
 // Softens each broken limit or target so that a step can multiply its duals only so much. If it cannot be

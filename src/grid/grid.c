@@ -34,7 +34,8 @@ static Points points_of(Arena *arena, const Grid *grid, const Place *place) {
         if (fixed) {
             double at = points.at[a][0] = place->at[form->coordinates[a]];
             points.spots[a][0] = axis_find(axis, at);
-            points.weights[a][0] = at == 0 ? 1 : axis_density(form, a, at);
+            points.weights[a][0] =
+                at == 0 || place_is_point(form->problem, place) ? 1 : axis_density(form, a, at);
         }
     }
     return points;

@@ -185,6 +185,7 @@ static void start(Optimizer *optimizer, Arena *arena, double margin, bool by_act
     optimizer->constraints =
         constraints_create(arena, optimizer->grid, optimizer->scales, optimizer->values, margin,
                            optimizer->reduced->riccati ? FACTORED_SOFTNESS : ITERATIVE_SOFTNESS);
+    constraints_relax_touching(optimizer->constraints, optimizer->goal->give, optimizer->values);
     optimizer->by_active_set = by_active_set;
     optimizer->length = 1;
     if (by_active_set)

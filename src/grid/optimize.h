@@ -24,6 +24,7 @@ typedef struct {
     bool warm;       // the values are near the optimum
     Run *run;
     Watcher watcher; // may be empty
+    double give;     // see constraints_relax_touching
 } Goal;
 
 static inline void goal_report(const Goal *goal, double cost, double change) {

@@ -9,7 +9,7 @@
 static const double WAITING_SHARE = 1e-3, CROWDED_SHARE = 0.75;
 
 Roughness roughness_create(Arena *arena, const Mesh *mesh) {
-    Roughness roughness;
+    Roughness roughness = {.mesh = *mesh};
     for (int a = 0; a < AXES; a++) {
         roughness.squares[a] = NEW(arena, double, mesh->counts[a]);
         roughness.quarters[a] = NEW(arena, double, 4 * (size_t)mesh->counts[a]);
@@ -66,9 +66,10 @@ static void add_axis(Roughness *roughness, int axis, int element_count, const Ra
     }
 }
 
-void roughness_add(Roughness *roughness, const Mesh *mesh, const Raster *raster, const double *fine,
+void roughness_add(Arena *arena, Roughness *roughness, const Raster *raster, const double *fine,
                    const double *coarse, const int degrees[AXES], double scale) {
-    Arena *scratch = arena_create(NULL);
+    const Mesh *mesh = &roughness->mesh;
+    Arena *scratch = arena_create(arena);
     Lines lines = {.inner = raster_size(raster)};
     for (int a = 0; a < AXES; a++) {
         lines.inner /= raster->counts[a];
@@ -89,8 +90,17 @@ void roughness_add(Roughness *roughness, const Mesh *mesh, const Raster *raster,
     arena_free(scratch);
 }
 
+void roughness_add_at(Roughness *roughness, const double at[AXES], double square) {
+    for (int a = 0; a < AXES; a++) {
+        Spot spot = axis_find(&(Axis){roughness->mesh.counts[a], .edges = roughness->mesh.edges[a]}, at[a]);
+        roughness->squares[a][spot.element] += square;
+        roughness->quarters[a][4 * spot.element + (int)fmin(4 * spot.unit, 3)] += square;
+    }
+}
+
 // The sum over the elements that are smoother than `limit`, and the roughest of all.
-static double sum_below(const Mesh *mesh, const Roughness *roughness, double limit, double *roughest) {
+static double sum_below(const Roughness *roughness, double limit, double *roughest) {
+    const Mesh *mesh = &roughness->mesh;
     double sum = 0;
     for (int a = 0; a < AXES; a++)
         for (int element = 0; element < mesh->counts[a]; element++) {
@@ -101,8 +111,8 @@ static double sum_below(const Mesh *mesh, const Roughness *roughness, double lim
     return sum;
 }
 
-static Mesh split(Arena *arena, const Form *form, const Mesh *mesh, const Roughness *roughness,
-                  double limit) {
+static Mesh split(Arena *arena, const Form *form, const Roughness *roughness, double limit) {
+    const Mesh *mesh = &roughness->mesh;
     Mesh finer = *mesh;
     for (int a = 0; a < AXES; a++) {
         double *cuts = NEW(arena, double, 2 * (size_t)mesh->counts[a]);
@@ -122,15 +132,15 @@ static Mesh split(Arena *arena, const Form *form, const Mesh *mesh, const Roughn
     return finer;
 }
 
-Mesh mesh_refine(Arena *arena, const Form *form, const Mesh *mesh, const Roughness *roughness, double gain) {
-    double roughest = 0, allowed = sum_below(mesh, roughness, INFINITY, &roughest) / (gain * gain),
+Mesh mesh_refine(Arena *arena, const Form *form, const Roughness *roughness, double gain) {
+    double roughest = 0, allowed = sum_below(roughness, INFINITY, &roughest) / (gain * gain),
            limit = roughest / 2;
-    while (limit > WAITING_SHARE * roughest && sum_below(mesh, roughness, limit, &roughest) > allowed)
+    while (limit > WAITING_SHARE * roughest && sum_below(roughness, limit, &roughest) > allowed)
         limit /= 2;
-    return split(arena, form, mesh, roughness, limit);
+    return split(arena, form, roughness, limit);
 }
 
 Mesh mesh_halve(Arena *arena, const Form *form, const Mesh *mesh) {
     Roughness none = roughness_create(arena, mesh);
-    return split(arena, form, mesh, &none, 0);
+    return split(arena, form, &none, 0);
 }

@@ -6,6 +6,7 @@
 // For each element of each axis, the mean square that it adds to the error along that axis; and where in the
 // element that lies, by quarters.
 typedef struct {
+    Mesh mesh;
     double *squares[AXES];
     double *quarters[AXES]; // [element][4]
 } Roughness;
@@ -14,9 +15,12 @@ Roughness roughness_create(Arena *arena, const Mesh *mesh);
 
 // Adds what polynomials of degrees[axis] cannot hold of `fine`, over `scale`. `coarse` is the same field from
 // a solution of those degrees. Both are samples on a Gauss raster of the mesh.
-void roughness_add(Roughness *roughness, const Mesh *mesh, const Raster *raster, const double *fine,
+void roughness_add(Arena *arena, Roughness *roughness, const Raster *raster, const double *fine,
                    const double *coarse, const int degrees[AXES], double scale);
 
+// Counts an error at one position along each axis.
+void roughness_add_at(Roughness *roughness, const double at[AXES], double square);
+
 // Splits the roughest elements, as many as it takes for the others to make an error `gain` times smaller.
-Mesh mesh_refine(Arena *arena, const Form *form, const Mesh *mesh, const Roughness *roughness, double gain);
+Mesh mesh_refine(Arena *arena, const Form *form, const Roughness *roughness, double gain);
 Mesh mesh_halve(Arena *arena, const Form *form, const Mesh *mesh);

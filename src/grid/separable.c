@@ -95,8 +95,8 @@ static double block_sum(const Sparse *matrix, Span span) {
     return sum;
 }
 
-// The sum over all lines along the axis of the couplings within each, made symmetric, with rows that sum to
-// zero.
+// The sum over the free lines along the axis of the couplings within each, made symmetric, with rows that sum
+// to zero.
 static void sum_lines(const Separable *separable, const Sparse *matrix, Span span, int axis, double *line) {
     int count = separable->counts[axis], stride = 1;
     for (int a = axis + 1; a < AXES; a++)
@@ -104,6 +104,8 @@ static void sum_lines(const Separable *separable, const Sparse *matrix, Span spa
     vector_zero((size_t)count * count, line);
     for (int node = 0; node < span.count; node++) {
         int i = node / stride % count, row = span.first + node;
+        if (separable->is_fixed[row + (count / 2 - i) * stride])
+            continue;
         for (int entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++) {
             int offset = matrix->columns[entry] - row, j = i + offset / stride;
             if (offset == 0 || offset % stride || j < 0 || j >= count)
@@ -117,23 +119,45 @@ static void sum_lines(const Separable *separable, const Sparse *matrix, Span spa
     }
 }
 
-static bool fit_axis(Separable *separable, const Sparse *matrix, int state, int axis, double volume) {
+// The nodes along an axis at which a state's value is not fixed.
+static Span free_nodes(const Separable *separable, int state, int axis) {
+    const Form *form = separable->grid->form;
+    Span nodes = {0, separable->counts[axis]};
+    for (const Slope *slope = form->slopes; slope != form->slopes + form->slope_count; slope++)
+        if (slope->state == state && slope->axis == axis && slope->fixes_value) {
+            nodes.first += slope->side == 0;
+            nodes.count--;
+        }
+    return nodes;
+}
+
+// The weight of all the free lines along an axis.
+static double cross_section(const Separable *separable, int state, int axis) {
+    double area = 1;
+    for (int a = 1; a < AXES; a++) {
+        Span nodes = free_nodes(separable, state, a);
+        double length = 0;
+        for (int i = nodes.first; i < nodes.first + nodes.count; i++)
+            length += separable->weights[a][i];
+        area *= a == axis ? 1 : length;
+    }
+    return area;
+}
+
+static bool fit_axis(Separable *separable, const Sparse *matrix, int state, int axis) {
     Spectrum *spectrum = &separable->spectra[state];
-    int count = separable->counts[axis], first = 0, end = count;
+    Span nodes = free_nodes(separable, state, axis);
+    int count = separable->counts[axis], first = nodes.first, end = first + nodes.count;
+    double area = cross_section(separable, state, axis);
     double *line = separable->line, *modes = spectrum->modes[axis];
     const double *weights = separable->weights[axis];
     sum_lines(separable, matrix, separable->grid->layouts[state].columns, axis, line);
-    for (const Link *link = separable->links; link != separable->links + separable->link_count; link++) {
-        if (link->of->state != state || link->of->axis != axis)
-            continue;
-        if (link->of->fixes_value)
-            *(link->of->side ? &end : &first) = link->of->side ? count - 1 : 1;
-        else
+    for (const Link *link = separable->links; link != separable->links + separable->link_count; link++)
+        if (link->of->state == state && link->of->axis == axis && !separable->is_fixed[link->node])
             line[link->of->side ? count * count - 1 : 0] -= link->flux * link->value / link->slope;
-    }
     for (int i = 0; i < count; i++)
         for (int j = 0; j < count; j++)
-            line[i * count + j] *= separable->lengths[axis] / volume / sqrt(weights[i] * weights[j]);
+            line[i * count + j] /= area * sqrt(weights[i] * weights[j]);
     int free_count = spectrum->mode_counts[axis] = end - first;
     if (free_count < 1 ||
         LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', free_count, line + first * (count + 1), count,
@@ -176,7 +200,7 @@ bool separable_fit(Separable *separable, int step) {
         separable->spectra[state].reaction = block_sum(&states, grid->layouts[state].columns) / volume;
         separable->spectra[state].mass = block_sum(&rates, grid->layouts[state].columns) / volume;
         for (int axis = 1; axis < AXES; axis++)
-            if (!fit_axis(separable, &states, state, axis, volume))
+            if (!fit_axis(separable, &states, state, axis))
                 return false;
     }
     return true;

@@ -10,6 +10,8 @@
 
 enum { MOST_ROUNDS = 40, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
 static const double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
+static const double GIVE_SHARES[] = {0.3,
+                                     0.15}; // of --tol: they differ, so that their effect counts as error
 static const double MOST_EFFORT = 4e6;
 static const int LEAST_SAMPLES[AXES + 1] = {1, 512, 96, 32,
                                             16}; // along an axis, by the number of coordinates
@@ -119,6 +121,13 @@ static void rescale(Study *study, const Solution *solution) {
     study->scales = grid_scales(study->arena, solution->stepper, solution->values);
 }
 
+static bool acts_everywhere(const Problem *problem) {
+    for (int i = 0; i < problem->control_count; i++)
+        if (problem->controls[i].of == (1U << problem->coordinate_count) - 1)
+            return true;
+    return false;
+}
+
 // Where the states blow up under the first controls, Newton's method can start from states that stay as they
 // begin.
 static bool hold_start(Solution *solution) {
@@ -129,8 +138,9 @@ static bool hold_start(Solution *solution) {
 }
 
 // A start with no states is far from the optimum, and first goes down the gradient.
-static Optimum find_optimum(Study *study, Solution *solution, Source source, bool scaled) {
-    Goal goal = {SOLVER_SHARE * study->run->tol, source.has_states, study->run, study->watcher};
+static Optimum find_optimum(Study *study, Solution *solution, Level level, Source source, bool scaled) {
+    Goal goal = {SOLVER_SHARE * study->run->tol, source.has_states, study->run, study->watcher,
+                 acts_everywhere(study->form->problem) ? 0 : GIVE_SHARES[level] * study->run->tol};
     bool marched = !source.has_states && march(solution->stepper, solution->values, false);
     if (!source.has_states && !marched && !hold_start(solution))
         return (Optimum){.outcome = OUTCOME_FAILED};
@@ -153,7 +163,7 @@ static Solution solve_level(Study *study, const Mesh *mesh, Level level, Source 
     solution.multipliers = NEW(solution.arena, double, study->optimizing ? grid_equation_count(grid) : 0);
     load(study, grid, source, solution.values);
     if (study->optimizing) {
-        solution.optimum = find_optimum(study, &solution, source, scaled);
+        solution.optimum = find_optimum(study, &solution, level, source, scaled);
     } else { // a guess of the states picks the branch of a steady problem; in time, the step before is a
              // safer one
         bool solved = march(solution.stepper, solution.values, source.has_states && grid->step_count == 1);
@@ -258,23 +268,27 @@ void study_solve(Study *study, Source source) {
     }
 }
 
-bool study_refine(Study *study, Source source, const double *allowed, double gain) {
-    study->troubled_rounds = study->outcome == OUTCOME_UNSETTLED ? study->troubled_rounds + 1 : 0;
-    if (study->rounds++ >= MOST_ROUNDS || study->troubled_rounds >= MOST_TROUBLED_ROUNDS ||
-        run_must_stop(study->run) || is_futile(study, gain))
-        return false;
+Roughness study_roughness(const Study *study, const double *allowed) {
     Roughness roughness = roughness_create(study->sample_arena, &study->mesh);
     size_t size = raster_size(&study->raster);
     Order order = study->orders[COARSE];
     for (int field = 0; field < study->field_count; field++) {
         int degrees[AXES] = {order.stages - (field >= study->form->problem->state_count), order.degree,
                              order.degree, order.degree};
-        roughness_add(&roughness, &study->mesh, &study->raster, study->samples[FINE] + field * size,
+        roughness_add(study->sample_arena, &roughness, &study->raster, study->samples[FINE] + field * size,
                       study->samples[COARSE] + field * size, degrees, allowed[field]);
     }
-    Mesh mesh = mesh_refine(study->arena, study->form, &study->mesh, &roughness, gain);
+    return roughness;
+}
+
+bool study_refine(Study *study, Source source, const Roughness *roughness, double gain) {
+    study->troubled_rounds = study->outcome == OUTCOME_UNSETTLED ? study->troubled_rounds + 1 : 0;
+    if (study->rounds++ >= MOST_ROUNDS || study->troubled_rounds >= MOST_TROUBLED_ROUNDS ||
+        run_must_stop(study->run) || is_futile(study, gain))
+        return false;
+    Mesh mesh = mesh_refine(study->arena, study->form, roughness, gain);
     if (!is_affordable(study, &mesh))
-        mesh = mesh_refine(study->arena, study->form, &study->mesh, &roughness, 1);
+        mesh = mesh_refine(study->arena, study->form, roughness, 1);
     return is_affordable(study, &mesh) &&
            solve_on(study, &mesh, study->optimizing ? source_of(&study->solutions[FINE]) : source, true) <
                OUTCOME_FAILED;

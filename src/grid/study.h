@@ -55,9 +55,11 @@ Study *study_create(Arena *arena, const Form *form, Run *run, bool optimizing, c
 // Solves on the present mesh, or on a finer one if that is what it takes. `source` gives the controls, or
 // where the search for them starts.
 void study_solve(Study *study, Source source);
-// Solves again on a mesh that should make the errors `gain` times smaller, where field f may err by
-// allowed[f]. Returns false, and changes nothing, if no such mesh is affordable or it does not help.
-bool study_refine(Study *study, Source source, const double *allowed, double gain);
+// Where the coarse solution errs, if field f may do so by allowed[f].
+Roughness study_roughness(const Study *study, const double *allowed);
+// Solves again on a mesh that should make the errors `gain` times smaller. Returns false, and keeps its
+// solutions, if no such mesh is affordable.
+bool study_refine(Study *study, Source source, const Roughness *roughness, double gain);
 
 // The values under other controls on one of its grids, or NULL if the equations cannot be solved.
 double *study_replay(Arena *arena, const Study *study, Level level, Source source);
