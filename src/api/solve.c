@@ -6,7 +6,7 @@
 #include "pinn/train.h"
 
 static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
-static const double check_share = 0.25; // of the time limit, kept for the first check
+static const double first_check_share = 0.25, later_check_share = 0.05; // of the time limit, left for a check
 static const double finest_tol = 1e-14;
 enum { MOST_FRUITLESS_ROUNDS = 2 };
 
@@ -17,6 +17,7 @@ typedef struct {
     double tol;            // asked of the trainer
     double check_reserve;  // seconds of the time limit that training leaves
     TrainingOutcome ended; // how training last ended
+    bool out_of_time;
     Trained trained;
 } Solver;
 
@@ -73,6 +74,11 @@ static void save_checkpoint(Solver *solver) {
     arena_free(scratch);
 }
 
+static bool took_all_steps(const Solver *solver) {
+    long asked = solver->job->run.iterations;
+    return asked >= 0 && solver->trained.iterations >= asked;
+}
+
 static void train(Solver *solver) {
     Job *job = solver->job;
     double started = clock_seconds();
@@ -87,18 +93,10 @@ static void train(Solver *solver) {
         if (is_long)
             save_checkpoint(solver);
     } while (solver->ended == TRAINING_PAUSED);
+    solver->out_of_time =
+        solver->ended == TRAINING_STOPPED && !took_all_steps(solver) && run_must_stop(&job->run);
     job->run.time_limit = job->options.time_limit;
     job->train_seconds += clock_seconds() - started;
-}
-
-static bool took_all_steps(const Solver *solver) {
-    long asked = solver->job->run.iterations;
-    return asked >= 0 && solver->trained.iterations >= asked;
-}
-
-static bool ran_out_of_time(const Solver *solver) {
-    return solver->ended == TRAINING_STOPPED && !took_all_steps(solver) &&
-           run_seconds(&solver->job->run) >= solver->job->options.time_limit - solver->check_reserve;
 }
 
 // Where the grid has not spoken, training's own estimate is all there is.
@@ -110,7 +108,7 @@ static void judge_by_training(Arena *arena, const Solver *solver, Answer *answer
     for (int f = 1; errors && f < problem_adjoint_field(problem, 0); f++)
         worst = errors[f] > errors[worst] || isnan(errors[f]) ? f : worst;
     double tol = solver->job->run.tol, error = errors ? errors[worst] : NAN;
-    if ((ran_out_of_time(solver) || solver->ended == TRAINING_STALLED) && !(error <= tol))
+    if ((solver->out_of_time || solver->ended == TRAINING_STALLED) && !(error <= tol))
         verdict->status = STATUS_INACCURATE;
 
     Text message = {.arena = arena};
@@ -126,7 +124,7 @@ static void judge_by_training(Arena *arena, const Solver *solver, Answer *answer
 static const char *advice(const Solver *solver) {
     if (took_all_steps(solver))
         return "Training stopped at --iterations: raise that and add --resume, or try --method grid.";
-    if (ran_out_of_time(solver))
+    if (solver->out_of_time)
         return "Training ran out of time: --resume trains on, or try --method grid.";
     if (solver->job->run.paper_preset)
         return "Try the default preset, or --method grid.";
@@ -152,8 +150,7 @@ static Answer judge(Arena *arena, Solver *solver) {
             text_format(arena, "Stopped after %ld steps. Add --resume to go on.", answer.iterations);
     if (verdict->status == STATUS_UNCHECKED)
         judge_by_training(arena, solver, &answer);
-    if (verdict->status == STATUS_INACCURATE)
-        verdict->message = text_format(arena, "%s %s", verdict->message, advice(solver));
+
     return answer;
 }
 
@@ -181,33 +178,38 @@ static bool is_better(const Answer *later, double best_excess, Run *run) {
     return later->verdict.status != STATUS_UNCHECKED || !run_must_stop(run);
 }
 
+static Answer best_of_further_rounds(Solver *solver, Answer latest) {
+    Job *job = solver->job;
+    Answer best = latest;
+    bool best_is_latest = true;
+    solver->check_reserve = fmax(2 * job->check_seconds, later_check_share * job->options.time_limit);
+    for (int fruitless = 0; fruitless < MOST_FRUITLESS_ROUNDS && can_improve(solver, &latest);) {
+        if (best_is_latest)
+            best = answer_copy(job->arena, &latest);
+        if (!train_on(solver, latest.verdict.excess))
+            break;
+        latest = judge(job->arena, solver);
+        fruitless = latest.verdict.excess < 0.8 * best.verdict.excess ? 0 : fruitless + 1;
+        best_is_latest = is_better(&latest, best.verdict.excess, &job->run);
+        if (best_is_latest)
+            best = latest;
+    }
+    return best;
+}
+
 static Outcome solve_by_network(Job *job) {
     Solver solver = {.job = job, .tol = job->run.tol};
     if (!job->options.no_check) {
         solver.checker = checker_create(job->arena, job->problem, &job->run);
-        solver.check_reserve = check_share * job->options.time_limit;
+        solver.check_reserve = first_check_share * job->options.time_limit;
     }
     solver.trainer = start_trainer(job);
     job->train_seconds = run_seconds(&job->run);
     train(&solver);
-
-    Arena *best_arena = arena_create(job->arena);
-    Answer answer = judge(job->arena, &solver);
-    Outcome best = answer_outcome(best_arena, &answer, &job->run);
-    double best_excess = answer.verdict.excess;
-    solver.check_reserve = 1.5 * job->check_seconds;
-    for (int fruitless = 0; fruitless < MOST_FRUITLESS_ROUNDS && can_improve(&solver, &answer);) {
-        if (!train_on(&solver, answer.verdict.excess))
-            break;
-        answer = judge(job->arena, &solver);
-        fruitless = answer.verdict.excess < 0.8 * best_excess ? 0 : fruitless + 1;
-        if (is_better(&answer, best_excess, &job->run)) {
-            arena_free(best_arena);
-            best = answer_outcome(best_arena = arena_create(job->arena), &answer, &job->run);
-            best_excess = answer.verdict.excess;
-        }
-    }
-    return best;
+    Answer answer = best_of_further_rounds(&solver, judge(job->arena, &solver));
+    if (answer.verdict.status == STATUS_INACCURATE)
+        answer.verdict.message = text_format(job->arena, "%s %s", answer.verdict.message, advice(&solver));
+    return answer_outcome(job->arena, &answer, &job->run);
 }
 
 static Outcome solve(Job *job) {

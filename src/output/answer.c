@@ -102,6 +102,45 @@ Text answer_model_file(Arena *arena, const Answer *answer) {
                                                 answer->history, answer->details});
 }
 
+static ModelFile copy_through_file(Arena *arena, const Answer *answer) {
+    Text bytes = answer_model_file(arena, answer);
+    return model_file_read(arena, pool_create(arena), MODEL_FILE, bytes.data, bytes.length);
+}
+
+static double *copy_numbers(Arena *arena, const double *numbers, int count) {
+    return numbers ? COPY(arena, double, numbers, count) : NULL;
+}
+
+static const char *copy_text(Arena *arena, const char *text) {
+    return text ? text_format(arena, "%s", text) : NULL;
+}
+
+Answer answer_copy(Arena *arena, const Answer *answer) {
+    const Problem *problem = answer->problem;
+    ModelFile file = copy_through_file(arena, answer);
+    Answer copy = *answer;
+    copy.model = file.model;
+    copy.history = file.history;
+    copy.details = file.details;
+    copy.unknowns = copy_numbers(arena, copy.unknowns, problem->unknown_count);
+    copy.std_errors = copy_numbers(arena, copy.std_errors, problem->unknown_count);
+
+    Verdict *verdict = &copy.verdict;
+    verdict->message = copy_text(arena, verdict->message);
+    verdict->grid = copy_text(arena, verdict->grid);
+    verdict->errors = copy_numbers(arena, verdict->errors, copy.model->output_count);
+    verdict->grid_errors = copy_numbers(arena, verdict->grid_errors, copy.model->output_count);
+    verdict->violations = copy_numbers(arena, verdict->violations, problem->limit_count);
+    verdict->times = copy_numbers(arena, verdict->times, verdict->time_count);
+    verdict->errors_by_time =
+        copy_numbers(arena, verdict->errors_by_time, verdict->time_count * problem->state_count);
+    if (verdict->reference)
+        verdict->reference =
+            copy_through_file(arena, &(Answer){.kind = "", .problem = problem, .model = verdict->reference})
+                .model;
+    return copy;
+}
+
 Outcome answer_outcome(Arena *arena, const Answer *answer, const Run *run) {
     Outcome outcome = {summary_create(arena, answer->kind, answer->method, answer->problem, run,
                                       answer->verdict.status, answer->verdict.message, answer->iterations),

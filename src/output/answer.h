@@ -23,6 +23,8 @@ typedef struct {
     Bundle bundle; // without summary.json
 } Outcome;
 
+// It shares only the problem with the original, so it outlives the trainer's and the checker's next run.
+Answer answer_copy(Arena *arena, const Answer *answer);
 Text answer_model_file(Arena *arena, const Answer *answer);
-// Nothing in the outcome points into the answer.
+
 Outcome answer_outcome(Arena *arena, const Answer *answer, const Run *run);

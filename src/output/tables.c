@@ -70,14 +70,18 @@ static Text solution_csv(Arena *arena, const Solution *solution) {
     return csv;
 }
 
-// One output at one time, with the first axis varying fastest. Names are identifiers: XML needs no escapes.
+// One output at one time, with the first axis varying fastest. VTK's readers take one time from a file, so
+// the last time has the plain name and the others are further arrays. Names are identifiers, and need no
+// escapes.
 static void add_point_array(Text *xml, const Solution *solution, int output, int step) {
     const Samples *samples = solution->samples;
     int time = solution->problem->time;
     size_t count = samples->point_count / (time < 0 ? 1 : samples->node_counts[time]);
-    text_add(xml, "<DataArray type=\"Float32\" Name=\"%s\" format=\"ascii\"",
+    text_add(xml, "<DataArray type=\"Float32\" format=\"ascii\" Name=\"%s",
              solution->model->output_names[output]);
-    text_add(xml, time < 0 ? ">\n" : " TimeStep=\"%d\">\n", step);
+    if (time >= 0 && step + 1 < samples->node_counts[time])
+        text_add(xml, " at t = %.10g", samples->nodes[time][step]);
+    text_add(xml, "\">\n");
     for (size_t i = 0; i < count; i++) {
         size_t point = time < 0 ? 0 : step * samples->strides[time], rest = i;
         for (int a = 0; a < solution->axis_count; rest /= samples->node_counts[solution->axes[a++]])
@@ -91,11 +95,6 @@ static void add_point_array(Text *xml, const Solution *solution, int output, int
     text_add(xml, "\n</DataArray>\n");
 }
 
-static void add_nodes(Text *xml, const Samples *samples, int coordinate) {
-    for (int i = 0; i < samples->node_counts[coordinate]; i++)
-        add_number(xml, samples->nodes[coordinate][i], ' ');
-}
-
 static Text solution_vtr(Arena *arena, const Solution *solution) {
     const Samples *samples = solution->samples;
     int time = solution->problem->time;
@@ -103,18 +102,12 @@ static Text solution_vtr(Arena *arena, const Solution *solution) {
     for (int a = 0; a < SPACE_AXES; a++)
         text_add(&extent, "%s0 %d", a ? " " : "",
                  a < solution->axis_count ? samples->node_counts[solution->axes[a]] - 1 : 0);
-    text_add(&xml,
-             "<?xml version=\"1.0\"?>\n"
-             "<VTKFile type=\"RectilinearGrid\" version=\"1.0\" byte_order=\"LittleEndian\">\n"
-             "<RectilinearGrid WholeExtent=\"%s\"",
-             extent.data);
-    if (time >= 0) {
-        text_add(&xml, " TimeValues=\"");
-        add_nodes(&xml, samples, time);
-        text_add(&xml, "\"");
-    }
-    text_add(&xml, ">\n<Piece Extent=\"%s\">\n<PointData Scalars=\"%s\">\n", extent.data,
-             solution->model->output_names[0]);
+    text_add(
+        &xml,
+        "<?xml version=\"1.0\"?>\n"
+        "<VTKFile type=\"RectilinearGrid\" version=\"1.0\" byte_order=\"LittleEndian\">\n"
+        "<RectilinearGrid WholeExtent=\"%1$s\">\n<Piece Extent=\"%1$s\">\n<PointData Scalars=\"%2$s\">\n",
+        extent.data, solution->model->output_names[0]);
     for (int o = 0; o < solution->model->output_count; o++)
         for (int step = 0; step < (time < 0 ? 1 : samples->node_counts[time]); step++)
             add_point_array(&xml, solution, o, step);
@@ -123,8 +116,8 @@ static Text solution_vtr(Arena *arena, const Solution *solution) {
         bool used = a < solution->axis_count;
         text_add(&xml, "<DataArray type=\"Float64\" Name=\"%s\" format=\"ascii\">%s",
                  used ? solution->problem->inputs[solution->axes[a]].name : "flat", used ? "" : "0");
-        if (used)
-            add_nodes(&xml, samples, solution->axes[a]);
+        for (int i = 0; used && i < samples->node_counts[solution->axes[a]]; i++)
+            add_number(&xml, samples->nodes[solution->axes[a]][i], ' ');
         text_add(&xml, "</DataArray>\n");
     }
     text_add(&xml, "</Coordinates>\n</Piece>\n</RectilinearGrid>\n</VTKFile>\n");

@@ -44,7 +44,7 @@ TEST(a_locale_with_decimal_commas_changes_nothing) {
     pinnace_result *results[2];
     for (int i = 0; i < LENGTH(results); i++) {
         assert_non_null(setlocale(LC_NUMERIC, i ? "C" : "de_DE"));
-        pinnace_problem *problem = pinnace_problem_read("van-der-pol", NULL, NULL);
+        pinnace_problem *problem = pinnace_problem_read("heat-reach", NULL, NULL);
         results[i] = solve_on_one_thread(problem);
         pinnace_problem_free(problem);
         assert_string_equal(text_format(arena, "%g", 0.5), i ? "0.5" : "0,5");

@@ -23,9 +23,8 @@ def test_the_vtk_file_has_each_value_at_its_point_and_time(plate: Path) -> None:
     grid = ElementTree.parse(plate / "solution.vtr").getroot()[0]
     xs, zs, _ = (numbers(array.text) for array in grid.findall("Piece/Coordinates/DataArray"))
     assert numbers(grid.get("WholeExtent")) == [0, len(xs) - 1, 0, len(zs) - 1, 0, 0]
-    for t, array in zip(
-        numbers(grid.get("TimeValues")), grid.findall("Piece/PointData/DataArray"), strict=True
-    ):
+    arrays = {array.get("Name"): array for array in grid.findall("Piece/PointData/DataArray")}
+    for t, array in [(1, arrays["y"]), (0.35, arrays["y at t = 0.35"])]:
         assert numbers(array.text) == pytest.approx([t + x + 2 * z for z in zs for x in xs], abs=1e-3)
 
 

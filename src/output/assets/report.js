@@ -18,6 +18,11 @@ function add(parent, tag, className = "", text = "") {
 
 const numbers = (text) => text.split(" ").slice(0, -1).map(Number);
 
+function extent(values) {
+  const finite = values.filter(Number.isFinite);
+  return [finite.reduce((a, b) => Math.min(a, b), Infinity), finite.reduce((a, b) => Math.max(a, b), -Infinity)];
+}
+
 function format(value, digits = 7) {
   const rounded = Number(value.toPrecision(digits)), size = Math.abs(rounded);
   return size && (size < 1e-3 || size >= 1e6) ? rounded.toExponential().replace("+", "") : String(rounded);
@@ -30,10 +35,9 @@ function axis(label, more = {}) {
 
 // Whole decades, with the ticks on powers of ten.
 function logarithmicAxis(label, values) {
-  const logarithms = values.filter((value) => value > 0).map(Math.log10);
-  if (!logarithms.length) return axis(label);
-  const high = Math.ceil(logarithms.reduce((a, b) => Math.max(a, b)) + 1e-9);
-  const low = Math.max(high - 24, Math.floor(logarithms.reduce((a, b) => Math.min(a, b))));
+  const [least, most] = extent(values.map(Math.log10));
+  if (least > most) return axis(label);
+  const high = Math.ceil(most + 1e-9), low = Math.max(high - 24, Math.floor(least));
   const step = Math.ceil((high - low) / 7);
   const ticks = Array.from({ length: Math.floor((high - low) / step) + 1 }, (_, i) => ({ value: 10 ** (low + i * step) }));
   return axis(label, { type: "logarithmic", min: 10 ** low, max: 10 ** high, afterBuildTicks: (scale) => (scale.ticks = [...ticks]) });
@@ -70,8 +74,9 @@ function drawChart(parent, block) {
     colour += series.name || colour < 0 ? 1 : 0;
     return dataset(series, LINE_COLOURS[colour % LINE_COLOURS.length], block.logarithmic);
   });
-  const values = datasets.flatMap((set) => set.data.map((point) => point.y));
-  const labels = { boxWidth: 14, boxHeight: 2, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex };
+  const points = datasets.flatMap((set) => set.data), values = points.map((point) => point.y);
+  const [min, max] = extent(points.map((point) => point.x));
+  const labels = { boxWidth: 22, boxHeight: 1, filter: (item) => item.text, sort: (a, b) => a.datasetIndex - b.datasetIndex };
   const label = ({ dataset: set, parsed }) => `${set.label}  ${block.x} = ${format(parsed.x)}: ${format(parsed.y)}`;
   const [figure, canvas] = addCanvas(parent, block.title);
   if (datasets.length > 6) figure.classList.add("wide");
@@ -80,7 +85,7 @@ function drawChart(parent, block) {
     data: { datasets },
     options: {
       interaction: { mode: "nearest", intersect: false },
-      scales: { x: axis(block.x, { bounds: "data" }), y: block.logarithmic ? logarithmicAxis(block.y, values) : axis(block.y) },
+      scales: { x: axis(block.x, max > min ? { min, max } : {}), y: block.logarithmic ? logarithmicAxis(block.y, values) : axis(block.y) },
       plugins: { legend: { display: datasets.length > 1, position: "bottom", labels }, tooltip: { callbacks: { label } } },
     },
   });
@@ -88,8 +93,7 @@ function drawChart(parent, block) {
 
 // Values of both signs get a scale that is white at zero.
 function colourScale(values) {
-  const finite = values.filter(Number.isFinite);
-  let low = finite.reduce((a, b) => Math.min(a, b), Infinity), high = finite.reduce((a, b) => Math.max(a, b), -Infinity);
+  let [low, high] = extent(values);
   const diverges = Math.min(-low, high) > 0.05 * (high - low), stops = diverges ? BOTH_SIGNS : ONE_SIGN;
   if (diverges) [low, high] = [Math.min(low, -high), Math.max(high, -low)];
   const colour = (value) => {
@@ -121,31 +125,35 @@ function drawColourBar(context, area, scale) {
   stretch(context, picture(ramp, 1, ramp.length, scale), area.right + 10, area.top, 12, area.height);
   Object.assign(context, { fillStyle: Chart.defaults.color, font: `12px ${Chart.defaults.font.family}`, textAlign: "left", textBaseline: "middle" });
   const unit = 10 ** (Math.floor(Math.log10(high - low || Math.abs(high) || 1)) - 2);
-  for (const share of [0, 0.25, 0.5, 0.75, 1])
+  for (const share of high > low ? [0, 0.25, 0.5, 0.75, 1] : [0.5])
     context.fillText(format(Math.round(at(share) / unit) * unit), area.right + 27, area.bottom - share * area.height);
 }
 
 function addSlider(figure, frames, onChange) {
-  const row = add(figure, "label", "slider"), reading = add(row, "span");
-  const slider = Object.assign(add(row, "input"), { type: "range", min: 0, max: frames.count - 1, value: frames.count >> 1 });
+  const row = add(figure, "div", "slider"), reading = add(row, "span");
+  const slider = Object.assign(add(row, "input"), { type: "range", min: 0, max: frames.count - 1, value: frames.count >> 1, ariaLabel: frames.label });
+  const choice = add(row, "label", "aside"), fixed = Object.assign(add(choice, "input"), { type: "checkbox" });
+  choice.append(" one scale");
   const update = () => {
     reading.textContent = `${frames.label} = ${format(frames.low + ((frames.high - frames.low) * slider.value) / (frames.count - 1), 5)}`;
-    onChange(Number(slider.value));
+    onChange(Number(slider.value), fixed.checked);
   };
-  slider.addEventListener("input", update);
+  row.addEventListener("input", update);
   update();
 }
 
 function drawMap(parent, { title, x, y, frames, values: text }) {
-  const values = numbers(text), scale = colourScale(values), size = x.count * y.count;
+  const values = numbers(text), size = x.count * y.count;
   const [figure, canvas] = addCanvas(parent, title);
-  let image, chart;
-  const show = (frame) => {
-    image = picture(values.slice(frame * size, (frame + 1) * size), x.count, y.count, scale);
+  let image, scale, chart;
+  const show = (frame, hasOneScale) => {
+    const shown = values.slice(frame * size, (frame + 1) * size);
+    scale = colourScale(hasOneScale ? values : shown);
+    image = picture(shown, x.count, y.count, scale);
     chart?.draw();
   };
   if (frames.count > 1) addSlider(figure, frames, show);
-  else show(0);
+  else show(0, true);
   const paint = ({ ctx, chartArea: area }) => {
     ctx.save();
     stretch(ctx, image, area.left, area.top, area.width, area.height);
@@ -173,7 +181,10 @@ function drawCode(parent, block) {
   const card = add(parent, "div", "card code wide"), paragraphs = block.text.trimEnd().split("\n\n");
   const longest = block.text.split("\n").reduce((most, line) => Math.max(most, line.length), 0);
   if (paragraphs.length > 1) card.style.columnWidth = `${Math.min(longest, 64)}ch`;
-  for (const paragraph of paragraphs) add(card, "pre", "", paragraph);
+  for (const paragraph of paragraphs) {
+    const lines = add(card, "pre");
+    for (const line of paragraph.split("\n")) add(lines, "span", "", `${line}\n`);
+  }
 }
 
 function drawPage({ summary, sections }) {
