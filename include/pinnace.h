@@ -18,6 +18,7 @@ extern "C" {
 
 typedef struct pinnace_problem pinnace_problem;
 typedef struct pinnace_result pinnace_result;
+typedef struct pinnace_plant pinnace_plant;
 
 PINNACE_API const char *pinnace_version(void);
 
@@ -55,6 +56,7 @@ PINNACE_API const char *pinnace_example_text(const char *name, pinnace_error *er
 typedef enum { PINNACE_METHOD_PINN, PINNACE_METHOD_GRID } pinnace_method;
 typedef enum { PINNACE_PRESET_DEFAULT, PINNACE_PRESET_PAPER } pinnace_preset;
 typedef enum { PINNACE_DEVICE_CPU, PINNACE_DEVICE_CUDA } pinnace_device;
+typedef enum { PINNACE_PLANT_SURROGATE, PINNACE_PLANT_GRID } pinnace_plant_kind;
 
 typedef struct {
     const char *stage; /* "train", "check", ... */
@@ -75,6 +77,9 @@ typedef struct {
     pinnace_device device;
     bool no_check, resume, quiet;
     const char *control;
+    const char *surrogate;
+    pinnace_plant_kind plant;
+    long look_ahead; /* 0: the default */
     const char *name;
 
     /* Either may be NULL. Both are called on the calling thread. Stopping gives PINNACE_INTERRUPTED. */
@@ -123,6 +128,11 @@ PINNACE_API pinnace_result *pinnace_solve(const pinnace_problem *problem, const 
 /* The states under the control in the CSV file options->control, or under none. */
 PINNACE_API pinnace_result *pinnace_simulate(const pinnace_problem *problem, const pinnace_options *options,
                                              pinnace_error *error);
+/* These two need a problem with `feedback`. Their results are for pinnace_export, not pinnace_eval. */
+PINNACE_API pinnace_result *pinnace_surrogate(const pinnace_problem *problem, const pinnace_options *options,
+                                              pinnace_error *error);
+PINNACE_API pinnace_result *pinnace_learn(const pinnace_problem *problem, const pinnace_options *options,
+                                          pinnace_error *error);
 PINNACE_API pinnace_result *pinnace_load(const char *folder, const pinnace_options *options,
                                          pinnace_error *error);
 PINNACE_API bool pinnace_save(const pinnace_result *result, const char *folder, pinnace_error *error);
@@ -150,6 +160,37 @@ PINNACE_API bool pinnace_eval_csv(pinnace_result *result, const char *path, FILE
 /* Writes NAME.h, NAME.c and NAME_test.c into `folder`. */
 PINNACE_API bool pinnace_export(const pinnace_result *result, const char *folder, const char *name,
                                 pinnace_error *error);
+
+/* Plants: a problem with `feedback`, stepped one period at a time by one thread. */
+
+typedef struct {
+    int readings, parameters, controls; /* how many; readings are each state at each sensor, state by state */
+    int history, periods;               /* readings that a policy sees, and periods in the horizon */
+    double period;
+} pinnace_plant_shape;
+
+/* On the fine grid, or on the surrogate in that folder unless it is NULL. It starts as a reset with seed -1.
+ */
+PINNACE_API pinnace_plant *pinnace_plant_create(const pinnace_problem *problem, const char *surrogate,
+                                                pinnace_error *error);
+PINNACE_API void pinnace_plant_free(pinnace_plant *plant);
+PINNACE_API pinnace_plant_shape pinnace_plant_describe(const pinnace_plant *plant);
+/* The name of a control, or NULL past the last. It may have no levels, and its range may be infinite. */
+PINNACE_API const char *pinnace_plant_control(const pinnace_plant *plant, int index, double range[2],
+                                              const double **levels, int *level_count);
+
+/* A negative seed gives the initial condition, with parameters at the middle of their ranges; any other a
+ * random profile within `starts`, and random parameters. `parameters`, unless it is NULL, sets those instead.
+ */
+PINNACE_API bool pinnace_plant_reset(pinnace_plant *plant, long seed, const double *parameters,
+                                     pinnace_error *error);
+PINNACE_API bool pinnace_plant_set_parameters(pinnace_plant *plant, const double *parameters,
+                                              pinnace_error *error);
+/* Holds the controls for one period. The reward is minus the rate of the running cost at its end. */
+PINNACE_API bool pinnace_plant_step(pinnace_plant *plant, const double *controls, double *reward,
+                                    pinnace_error *error);
+/* The readings, then the parameters. */
+PINNACE_API void pinnace_plant_read(const pinnace_plant *plant, double *sensors);
 
 #ifdef __cplusplus
 }

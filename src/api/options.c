@@ -51,6 +51,12 @@ static const Option table[] = {
      OPTION_CHOICE, FIELD(device), 0, 0},
     {{"control", "CSV", "simulate", "the control's coordinates and values (default: zero)"},
      OPTION_TEXT, FIELD(control), 0, 0},
+    {{"surrogate", "DIR", "simulate learn", "a result of `surrogate`, to use as the plant"},
+     OPTION_TEXT, FIELD(surrogate), 0, 0},
+    {{"plant", "surrogate|grid", "learn", "what to learn on (default: a surrogate, trained unless given)"},
+     OPTION_CHOICE, FIELD(plant), 0, 0},
+    {{"look-ahead", "N", "learn", "with --preset paper: reward the cost N periods on (default 11)"},
+     OPTION_WHOLE, FIELD(look_ahead), 1, 1000},
     {{"name", "NAME", "export", "of the files, and the prefix of what they declare"},
      OPTION_TEXT, FIELD(name), 0, 0},
     {{"quiet", NULL, RUNNING " explain eval export", "show no progress"},
@@ -172,7 +178,8 @@ static bool holds_valid(const pinnace_options *options, const Option *option) {
         return *(const int *)field >= 0 && *(const int *)field < place_in(option->about.value, '|', NULL);
     case OPTION_WHOLE:
         return in_range(option, (double)*(const long *)field) ||
-               (field == &options->iterations && options->iterations < 0);
+               (field == &options->iterations && options->iterations < 0) ||
+               (field == &options->look_ahead && !options->look_ahead);
     case OPTION_REAL: return in_range(option, *(const double *)field);
     default: return true;
     }

@@ -4,13 +4,15 @@
 
 #include "api/call.h"
 #include "api/options.h"
-#include "output/export.h"
+#include "output/feedback_export.h"
 #include "output/folder.h"
 #include "output/summary.h"
 
 static const ResultKind kinds[] = {
     {"solve", true, export_solution},
     {"simulate", true, export_solution},
+    {"surrogate", false, export_surrogate},
+    {"learn", false, export_policy},
 };
 
 static const ResultKind *kind_of(const char *path, const ModelFile *file) {

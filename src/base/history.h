@@ -17,6 +17,11 @@ typedef struct {
     HistoryRow *rows;
 } History;
 
+// Keeps `names`.
+static inline History *history_create(Arena *arena, const char **names, int name_count) {
+    return COPY(arena, History, (&(History){.arena = arena, .name_count = name_count, .names = names}), 1);
+}
+
 static inline void history_add(History *history, long step, double seconds, const double *values) {
     PUSH(history->arena, history->rows, history->row_count,
          (HistoryRow){step, seconds, COPY(history->arena, double, values, history->name_count)});

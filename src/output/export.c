@@ -29,7 +29,7 @@ void export_require_name(const char *name) {
         fail(ERROR_INPUT, "--name `%s` already means something in the C code: choose another", name);
 }
 
-static const char *capitals(Arena *arena, const char *name) {
+const char *export_capitals(Arena *arena, const char *name) {
     char *copy = text_format(arena, "%s", name);
     for (char *at = copy; *at; at++)
         *at = (char)toupper(*at);
@@ -48,12 +48,12 @@ Export export_begin(Arena *arena, const json_t *summary, const char *name, bool 
                      c_writer_create(arena, opening, name, single)};
     text_add(&export.header,
              "%1$s#ifndef %2$s_H\n#define %2$s_H\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", opening,
-             capitals(arena, name));
+             export_capitals(arena, name));
     return export;
 }
 
 void export_end(Export *export, Bundle *bundle) {
-    const char *name = export->name, *macro = capitals(bundle->arena, name);
+    const char *name = export->name, *macro = export_capitals(bundle->arena, name);
     text_add(&export->header,
              "/* In %1$s_test.c: how many stored values this build gets wrong. With -D%2$s_TEST_MAIN that "
              "file is\n"
@@ -91,7 +91,7 @@ void export_save(const Bundle *bundle, const char *folder) {
 static void declare_eval(Export *export, const Problem *problem, int output_count) {
     Text *header = &export->header;
     text_add(header, "enum { %1$s_INPUTS = %2$d, %1$s_OUTPUTS = %3$d };\n\n/*",
-             capitals(header->arena, export->name), problem->input_count, output_count);
+             export_capitals(header->arena, export->name), problem->input_count, output_count);
     for (int i = 0; i < problem->input_count; i++) {
         const Input *input = &problem->inputs[i];
         text_add(header, " inputs[%d]: %s, %s %.10g to %.10g\n *", i, input->name,

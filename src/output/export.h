@@ -16,6 +16,8 @@ typedef struct {
 Export export_begin(Arena *arena, const json_t *summary, const char *name, bool single);
 void export_end(Export *export, Bundle *bundle);
 
+// As the name is spelt in macros.
+const char *export_capitals(Arena *arena, const char *name);
 // Fails unless it can name a file, a struct and functions.
 void export_require_name(const char *name);
 // Replaces only files that an export wrote.

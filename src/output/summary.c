@@ -109,8 +109,24 @@ static json_t *limit_table(const json_t *summary) {
     return table;
 }
 
+static json_t *controller_table(const json_t *summary) {
+    json_t *table = json_pack("[[ssssss]]", "controller", "cost", "switches", "mean", "std", ""), *entry;
+    const char *name;
+    json_object_foreach(json_object_get(summary, "controllers"), name, entry) {
+        const char *obstacle = json_text_at(entry, "does_not_apply");
+        json_array_append_new(table, json_pack("[sooooo]", name, value_cell(json_object_get(entry, "cost")),
+                                               value_cell(json_object_get(entry, "switches")),
+                                               value_cell(json_object_get(entry, "mean")),
+                                               value_cell(json_object_get(entry, "std")),
+                                               json_sprintf("%s%s%s", *obstacle ? "does not apply: " : "",
+                                                            obstacle, json_text_at(entry, "note"))));
+    }
+    return table;
+}
+
 json_t *summary_tables(Arena *arena, const json_t *summary) {
-    static json_t *(*const makers[])(const json_t *) = {cost_table, unknown_table, error_table, limit_table};
+    static json_t *(*const makers[])(const json_t *) = {cost_table, unknown_table, error_table, limit_table,
+                                                        controller_table};
     json_t *tables = json_owned(arena, json_array());
     for (int i = 0; i < LENGTH(makers); i++) {
         json_t *table = json_owned(arena, makers[i](summary));

@@ -1,0 +1,12 @@
+// Surrogates that were saved.
+#pragma once
+
+#include "api/job.h"
+#include "surrogate/surrogate.h"
+
+// The surrogate in a folder. Fails unless it is of the plant in `problem`. Unless `run` is NULL, it is told
+// of one that missed its tolerance.
+Surrogate surrogate_load(Arena *arena, const Problem *problem, const char *folder, Run *run);
+
+// `simulate --surrogate`. `controls` may be NULL.
+Outcome simulate_on_surrogate(Job *job, const Model *controls);

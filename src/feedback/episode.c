@@ -1,0 +1,57 @@
+#include "feedback/episode.h"
+
+#include <string.h>
+
+#include "surrogate/verdict.h"
+
+enum { PERIODS_BETWEEN_LOOKS = 64 };
+static const double WHOLE_WEIGHT = 2, BROKEN_SCORE = 100;
+
+Episode episode_create(Arena *arena, const Process *process, int length, int recorded) {
+    const Problem *problem = process->task->problem;
+    return (Episode){
+        .length = length,
+        .actions = NEW(arena, int, length),
+        .costs = NEW(arena, double, length),
+        .quantities = NEW(arena, double, length),
+        .readings = rows_create(arena, recorded, reading_count(problem)),
+        .lines = rows_create(arena, process->line ? recorded : 0, problem->state_count * LINE_POINTS)};
+}
+
+void episode_run(Episode *episode, Process *process, Start start, Controller controller, Run *run) {
+    const Expr *quantity = process->task->quantity;
+    process_start(process, start);
+    for (episode->survived = 0; episode->survived < episode->length; episode->survived++) {
+        int p = episode->survived;
+        if (p % PERIODS_BETWEEN_LOOKS == 0 && run_interrupted(run))
+            return;
+        episode->actions[p] = controller.choose(controller.self, process, p);
+        if (isnan(episode->costs[p] = process_act(process, episode->actions[p])))
+            return;
+        episode->quantities[p] = quantity ? process_value(process, quantity) : NAN;
+        if (p < episode->readings.count)
+            memcpy(rows_at(episode->readings, p), process->readings,
+                   episode->readings.width * sizeof(double));
+        if (p < episode->lines.count)
+            memcpy(rows_at(episode->lines, p), process->line, episode->lines.width * sizeof(double));
+    }
+}
+
+Spread episode_spread(const Episode *episode, const double *values, int first) {
+    if (episode->survived < episode->length)
+        return (Spread){NAN, NAN};
+    double mean = 0, variance = 0;
+    for (int p = first; p < episode->length; p++)
+        mean += values[p] / (episode->length - first);
+    for (int p = first; p < episode->length; p++)
+        variance += pow(values[p] - mean, 2) / (episode->length - first);
+    return (Spread){mean, sqrt(variance)};
+}
+
+double episode_score(const Episode *episode, CostScale scale) {
+    double settled = episode_spread(episode, episode->costs, episode->length / 2).mean;
+    double whole = episode_spread(episode, episode->costs, 0).mean;
+    double score = asinh((settled - scale.usual) / scale.spread) +
+                   WHOLE_WEIGHT * asinh((whole - scale.usual) / scale.spread);
+    return score < BROKEN_SCORE ? score : BROKEN_SCORE;
+}
