@@ -188,12 +188,13 @@ double measures_excess(const Measures *measures, int *worst) {
     return excess;
 }
 
-// The measure that fails most among those that a finer grid would not clear, or NULL.
+// The measure that fails most among those that a finer grid would not clear, or NULL. At a jump, the two
+// grids may err alike, and so by more than they differ.
 static const Measure *sure_miss(const Measures *measures, bool last_word) {
     const Measure *worst = NULL;
     for (const Measure *measure = measures->items; measure < counted_end(measures); measure++) {
         bool sure = measure->doubt <= SURE_SHARE * measure->error ||
-                    (last_word && measure->error - measure->doubt > measure->allowed);
+                    (last_word && measure->error - 2 * measure->doubt > measure->allowed);
         if (sure && measure->error + measure->doubt > measure->allowed &&
             (!worst || measure->error / measure->allowed > worst->error / worst->allowed))
             worst = measure;
