@@ -22,10 +22,14 @@ static Route route_of(const Continuation *continuation) {
     return (route == ROUTE_SLOW && !timed) || (route == ROUTE_CAUTIOUS && !controlled) ? ROUTE_DIRECT : route;
 }
 
+static double pace_at(double progress) {
+    return 0.04 + 0.96 * pow(progress, 1.5);
+}
+
 static Relaxation relaxation_of(const Continuation *continuation) {
     Route route = route_of(continuation);
     double progress = continuation->progress;
-    return (Relaxation){.pace = route == ROUTE_SLOW ? 0.04 + 0.96 * pow(progress, 1.5) : 1,
+    return (Relaxation){.pace = route == ROUTE_SLOW ? pace_at(progress) : 1,
                         .caution = route == ROUTE_CAUTIOUS ? pow(1e-3, progress) * 10 * (1 - progress) : 0,
                         .sharpness = continuation->sharpness};
 }
@@ -46,8 +50,13 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
         natural[f].size = fmin(natural[f].size, start->natural[f].size);
     Learner *learner = learner_create(arena, continuation->logbook, system, start->network,
                                       start->objective->scales, natural, continuation->unknowns);
-    learner->damping = fmax(start->damping, 1e-8);
+    learner->damping = fmin(fmax(start->damping, 1e-8), 1e-2);
     learner->density = start->density;
+    // The first steps from another level's answer remove much loss and little error, and would mislead the
+    // estimate.
+    double gain = start->estimator->worst / sqrt(start->loss);
+    if (isfinite(gain))
+        learner->estimator->least_gain = fmin(fmax(learner->estimator->least_gain, 0.7 * gain), 1);
     return learner;
 }
 
@@ -85,12 +94,23 @@ Continuation *continuation_create(Arena *arena, Logbook *logbook, const Problem 
     return continuation;
 }
 
+// A learner one stride beyond the foothold. A faster pace shows more of the same motion, so what has been
+// learned moves to the start of the horizon.
+static void step_from_foothold(Continuation *continuation) {
+    int time = continuation->relaxer.problem->time;
+    continuation->progress = fmin(1, continuation->foothold_progress + continuation->stride);
+    Learner *learner = continuation->learner = level_learner(continuation, continuation->foothold);
+    if (route_of(continuation) == ROUTE_SLOW && continuation->foothold_progress < 1 &&
+        learner->network->axes[time].segment_count == 1 && 1)
+        separable_make_room(learner->network, time,
+                            pace_at(continuation->foothold_progress) / pace_at(continuation->progress));
+}
+
 static void climb(Continuation *continuation) {
     release(&continuation->foothold);
     continuation->foothold = continuation->learner;
     continuation->foothold_progress = continuation->progress;
-    continuation->progress = fmin(1, continuation->progress + continuation->stride);
-    continuation->learner = level_learner(continuation, continuation->foothold);
+    step_from_foothold(continuation);
 }
 
 // A shorter stride from the last foothold, or else a new start. False when there is nothing left to try.
@@ -112,8 +132,7 @@ static bool retreat(Continuation *continuation) {
     }
     release(&continuation->learner);
     if (shorter) {
-        continuation->progress = continuation->foothold_progress + continuation->stride;
-        continuation->learner = level_learner(continuation, continuation->foothold);
+        step_from_foothold(continuation);
     } else {
         continuation->attempt++;
         start_attempt(continuation);
@@ -147,10 +166,8 @@ static double measure_softening(Continuation *continuation) {
             isfinite(continuation->change) ? fmin(fmax(change / continuation->change, 0.3), 0.7) : 0.6;
         remainder = ratio / (1 - ratio);
     }
-    if (violation == 0 && !continuation->relaxer.softens_cost)
-        change = remainder = 0;
     for (int f = 0; f < problem->field_count; f++)
-        continuation->softening[f] = change == 0 ? 0 : continuation->softening[f] * remainder;
+        continuation->softening[f] = continuation->softening[f] * remainder;
     bool fruitless =
         change > 0.9 * continuation->change || (violation > 0 && violation > 0.9 * continuation->violation);
     continuation->fruitless_levels =

@@ -7,6 +7,7 @@
 typedef struct {
     int relations[2], coordinates[2], sides[2];
     const Expr *value;
+    bool jumps; // the second gives its value too
 } Corner;
 
 // The value that a condition gives its field, or NULL if it holds a derivative of it or is not linear in it.
@@ -39,7 +40,8 @@ static Corner *list_corners(Arena *arena, const System *system, int field, int *
                 corner.coordinates[1] < 0 || corner.coordinates[0] == corner.coordinates[1])
                 continue;
             corner.value = given_value(arena, problem, &system->relations[a]);
-            if (corner.value && (a < b || !given_value(arena, problem, &system->relations[b])))
+            corner.jumps = given_value(arena, problem, &system->relations[b]) != NULL;
+            if (corner.value && (a < b || !corner.jumps))
                 PUSH(arena, corners, *count, corner);
         }
     return corners;
@@ -113,13 +115,15 @@ const Expr *corner_weight(Arena *arena, const System *system, const Ansatz *ansa
         const Expr *squared = squared_distance(problem, corner, &equation, widths);
         if (!squared || !(mismatch(scratch, system, corner, scales, unknowns, true, &place) > 1e-6))
             continue;
-        nearest = expr_binary(problem->pool, EXPR_MIN, nearest, expr_scale(problem->pool, 2, squared));
+        nearest = expr_binary(
+            problem->pool, EXPR_MIN, nearest,
+            expr_pow(problem->pool, expr_scale(problem->pool, 2, squared), corner->jumps ? 0.75 : 0.5));
         for (int k = 0; k < 2; k++)
             ansatz->plans[field].layers[corner->sides[k]][corner->coordinates[k]] = widths[k];
         ansatz->plans[field].squared_axes = problem->time >= 0 ? 1U << problem->time : 0;
     }
     arena_free(scratch);
-    return expr_pow(problem->pool, nearest, 0.5);
+    return nearest;
 }
 
 void corners_report(Arena *arena, const System *system, const Scale *scales, const double *unknowns,

@@ -4,13 +4,16 @@
 
 // Snapshots count back to one whose loss was FAR times the present; at least one must have had NEAR times.
 // A fall by more than FARTHEST may have been that of one easy term, and earns no more credit.
-static const double NEAR = 3, FAR = 12, FARTHEST = 200, SAFETY = 1.5;
+static const double FARTHEST = 200;
+#define NEAR 2.5
+#define FAR 4
+#define SAFETY 1.5
 
 Estimator *estimator_create(Arena *arena, const Problem *problem) {
     Arena *own = arena_create(arena);
     Estimator *estimator = NEW(own, Estimator, 1);
     *estimator = (Estimator){own, problem, .errors = NEW(own, double, 2 * (size_t)problem->field_count),
-                             .worst = INFINITY};
+                             .worst = INFINITY, .least_gain = 0.01};
     for (int f = 0; f < problem->field_count; f++)
         estimator->errors[f] = INFINITY;
     return estimator;
@@ -49,8 +52,13 @@ void estimator_observe(Estimator *estimator, const Probed *fields, double loss, 
         highest = fmax(highest, snapshot->loss);
     }
     // A loss at the level of rounding cannot fall further, and need not.
-    for (int f = 0; !(highest >= NEAR * loss || loss < 1e-26) && f < problem->field_count; f++)
-        errors[f] = INFINITY;
+    bool can_tell = (highest >= NEAR * loss && estimator->snapshot_count > 1) || loss < 1e-26;
+    double least = estimator->least_gain * sqrt(loss), worst = worst_error(problem, errors);
+    for (int f = 0; f < problem->field_count; f++)
+        errors[f] = !can_tell        ? INFINITY
+                    : worst >= least ? errors[f]
+                    : worst > 0      ? errors[f] * least / worst
+                                     : least;
     estimator->worst = worst_error(problem, errors);
     PUSH(estimator->arena, estimator->snapshots, estimator->snapshot_count,
          (Snapshot){loss, COPY(estimator->arena, double, fields->rows, fields->collocation->row_count)});

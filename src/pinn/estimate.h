@@ -16,8 +16,9 @@ typedef struct {
     const Problem *problem;
     int snapshot_count;
     Snapshot *snapshots;
-    double *errors; // [field], relative; infinite until the loss has fallen enough to tell
-    double worst;   // of the errors, with an adjoint's counted at a tenth
+    double *errors;    // [field], relative; infinite until the loss has fallen enough to tell
+    double least_gain; // the error is taken to be at least this times the root of the loss
+    double worst;      // of the errors, with an adjoint's counted at a tenth
 } Estimator;
 
 // In a new child of `arena`.

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "separable/growth.h"
+#include "separable/moments.h"
 #include "separable/nodes.h"
 
 // The Cholesky factor of this many weights takes about 100 MB with the matrix, and 20 GFLOP.
-enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12 };
+enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12, MOST_DENSITY = 3 };
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {
@@ -26,7 +27,8 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
                          .density = 1,
                          .lost_above = INFINITY,
                          .loss_at_growth = INFINITY,
-                         .trained_loss = INFINITY};
+                         .trained_loss = INFINITY,
+                         .moment_loss = INFINITY};
     const Ansatz *ansatz = &learner->objective->ansatz;
     for (int f = 0; f < problem->field_count; f++) {
         if (!ansatz->learned[f])
@@ -59,7 +61,18 @@ static Sampling loss_sampling(const Learner *learner, uint64_t seed) {
         largest = weights > largest ? weights : largest;
     }
     double rows = learner->density * learner->density * (600 + 5 * largest);
-    return (Sampling){(int)fmin(rows, 1e5), true, seed};
+    return (Sampling){learner->network->axis_count <= 2 ? 100000 : (int)fmin(rows, 1e5), true, seed};
+}
+
+static double squares(const double *rows, size_t first, size_t end) {
+    double sum = 0;
+    for (size_t row = first; row < end; row++)
+        sum += rows[row] * rows[row];
+    return sum;
+}
+
+static size_t first_moment(const Round *round) {
+    return round->collocation->row_count - round->collocation->moment_count;
 }
 
 Round learner_open_round(Learner *learner) {
@@ -68,18 +81,22 @@ Round learner_open_round(Learner *learner) {
     int term_count;
     const Term *terms = weighted_terms(round.arena, learner, &term_count);
     double density = learner->network->axis_count > 2 ? sqrt(learner->density) : learner->density;
-    round.collocation = collocation_create(round.arena, learner->network,
-                                           nodes_resolving(round.arena, learner->network, density, seed),
-                                           terms, term_count, loss_sampling(learner, seed));
+    Collocation *collocation = collocation_create(
+        round.arena, learner->network, nodes_resolving(round.arena, learner->network, density, seed), terms,
+        term_count, loss_sampling(learner, seed));
+    if (10 > 0 && learner->network->axis_count <= 2)
+        collocation_add_moments(round.arena, collocation, 10);
+    round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
     round.weights = separable_loss_weights(round.arena, round.loss);
     round.optimizer = gauss_newton_create(round.arena, separable_loss_least_squares(round.arena, round.loss));
     round.optimizer->damping = learner->damping;
     round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 1);
     separable_loss_rows(round.loss, round.weights, round.optimizer->rows);
-    round.optimizer->loss = 0;
-    for (size_t row = 0; row < round.collocation->row_count; row++)
-        round.optimizer->loss += round.optimizer->rows[row] * round.optimizer->rows[row];
+    // New moments of old ripple are not small until a step has been taken, and say nothing of the error.
+    round.optimizer->loss = squares(round.optimizer->rows, 0, first_moment(&round)) +
+                            fmin(squares(round.optimizer->rows, first_moment(&round), collocation->row_count),
+                                 learner->moment_loss);
     return round;
 }
 
@@ -98,9 +115,9 @@ static void log_step(const Learner *learner, const Round *round) {
     for (const TermPoints *term = round->collocation->terms;
          term < round->collocation->terms + round->collocation->term_count; term++)
         for (int k = 1; k < history->name_count; k++)
-            for (int row = 0, same = !strcmp(history->names[k], term->term->name);
-                 same && row < term->row_count; row++)
-                values[k] += pow(round->optimizer->rows[term->first_row + row], 2);
+            if (!strcmp(history->names[k], term->term->name))
+                values[k] +=
+                    squares(round->optimizer->rows, term->first_row, term->first_row + term->row_count);
     history_add(history, ++logbook->iterations, run_seconds(logbook->run), values);
     double error = learner->estimator->worst * sqrt(round->optimizer->loss / learner->loss);
     run_report(logbook->run, "train", logbook->iterations, values[0], isfinite(error) ? error : NAN);
@@ -146,14 +163,14 @@ static bool rescale(Learner *learner, const Probed *fields) {
     bool changed = false;
     for (int f = 0; f < problem->field_count; f++) {
         const TermPoints *term = &fields->collocation->terms[f];
-        double squares = 0;
+        double sum = 0;
         for (int row = 0; row < term->row_count; row++)
-            squares += pow(fields->rows[term->first_row + row] - scales[f].offset, 2);
+            sum += pow(fields->rows[term->first_row + row] - scales[f].offset, 2);
         double floor = learner->natural[f].size * (f < problem_adjoint_field(problem, 0) ? 1e-3 : 3e-2);
         // A field that is small may only be far from learned.
         if (learner->estimator->worst > 0.3)
             floor = fmax(floor, fmin(scales[f].size, learner->natural[f].size / 3));
-        double size = fmax(sqrt(squares / term->row_count), floor);
+        double size = fmax(sqrt(sum / term->row_count), floor);
         changed |= learner->objective->ansatz.learned[f] && fabs(log(size / scales[f].size)) > log(2.5);
         scales[f].size = size;
     }
@@ -201,12 +218,15 @@ static Round assess(Learner *learner) {
     if (!learner->earlier)
         fail_if_undefined(learner, &round);
     if (!(round.optimizer->loss < 2 * learner->trained_loss) && learner->loss > 1e-24)
-        learner->density = fmin(learner->density * 1.15, 4);
+        learner->density = fmin(learner->density * 1.15, MOST_DENSITY);
     if (learner->earlier && !(round.optimizer->loss < 10 * learner->loss)) {
         arena_free(learner->network->arena);
         learner->network = separable_copy(learner->arena, learner->earlier);
         learner->damping *= 10;
+        learner->trained_loss = INFINITY;
+        learner->fruitless_growths += learner->density == MOST_DENSITY;
         reopen(learner, &round);
+        return round;
     }
     Arena *scratch = arena_create(learner->arena);
     Probed fields = probe_fields(scratch, learner->objective, learner->network, learner->unknowns);
@@ -258,6 +278,8 @@ TrainingOutcome learner_run(Learner *learner, double tol) {
             gauss_newton_polish(round.optimizer, round.weights);
         learner->damping = round.optimizer->damping;
         learner->trained_loss = round.optimizer->loss;
+        learner->moment_loss =
+            squares(round.optimizer->rows, first_moment(&round), round.collocation->row_count);
         separable_loss_store(round.loss, round.weights, learner->network);
         for (int f = 0; f < learner->network->field_count; f++)
             separable_balance(learner->network, f, 1);

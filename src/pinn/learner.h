@@ -33,6 +33,7 @@ typedef struct {
     int fruitless_growths;
     double loss_at_growth;
     double trained_loss; // at the end of the last round, on its points
+    double moment_loss;  // the moments' part of that
     Separable *earlier;  // the network before that round
 } Learner;
 

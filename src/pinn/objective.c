@@ -66,6 +66,10 @@ static double adjoint_leeway(const Builder *builder) {
     return pow(squared, 0.5);
 }
 
+static double stationarity_scale(double own, double all) {
+    return own > 0 ? pow(own, 0.5) * pow(all, 1 - 0.5) : all > 0 ? all : 1;
+}
+
 // A row is measured against the geometric mean of how far its own field moves it, and how far all of its kind
 // do.
 static double row_scale(const Builder *builder, const Relation *relation, const Reading *reading) {
@@ -73,7 +77,9 @@ static double row_scale(const Builder *builder, const Relation *relation, const 
     double primal = reach_among(builder, reading, 0, first);
     double dual = builder->leeway * reach_among(builder, reading, first, builder->problem->field_count);
     if (relation->kind == RELATION_STATIONARITY)
-        return primal + dual > 0 ? primal + dual : 1;
+        return stationarity_scale(reading->response[relation->field] *
+                                      builder->objective->scales[relation->field].size,
+                                  primal + dual);
     bool adjoint = relation->field >= first;
     double own = (adjoint ? builder->leeway : 1) * reading->own_least *
                  builder->objective->scales[relation->field].size;

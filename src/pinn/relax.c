@@ -42,7 +42,7 @@ Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unkno
         Reading reading = gauge_read(gauge_create_placed(scratch, problem, &cost->place, cost->formula, true),
                                      relaxer.scales, unknowns, true);
         relaxer.cost += reading_reach(problem, &reading, relaxer.scales);
-        relaxer.softens_cost |= at_a_point(cost);
+        relaxer.needs_sharpening |= at_a_point(cost);
     }
     for (int k = 0; k < problem->limit_count; k++) {
         const Placed *limit = &problem->limits[k];
@@ -60,9 +60,9 @@ Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unkno
             gauge_read(gauge_create(scratch, problem, relation), relaxer.scales, unknowns, true);
         bool bounded = isfinite(problem->controls[c].min) || isfinite(problem->controls[c].max);
         relaxer.unpriced[c] = reading.response[relation->field] == 0 && bounded && problem->controls[c].of;
-        relaxer.softens_cost |= relaxer.unpriced[c];
+        relaxer.needs_sharpening |= relaxer.unpriced[c];
     }
-    relaxer.needs_sharpening = relaxer.softens_cost || (problem->limit_count && relaxer.cost > 0);
+    relaxer.needs_sharpening |= problem->limit_count && relaxer.cost > 0;
     arena_free(scratch);
     return relaxer;
 }
@@ -99,6 +99,12 @@ static Placed square_cost(Arena *arena, const Relaxer *relaxer, Placed deviation
     return deviation;
 }
 
+// max(0, x) with its corner rounded, so that a step sees a limit before it runs into it.
+static const Expr *rounded_ramp(ExprPool *pool, const Expr *x, double width) {
+    const Expr *squares = expr_add(pool, expr_pow(pool, x, 2), expr_number(pool, width * width));
+    return expr_scale(pool, 0.5, expr_add(pool, x, expr_unary(pool, EXPR_SQRT, squares)));
+}
+
 static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxation, Problem *relaxed) {
     const Problem *problem = relaxer->problem;
     ExprPool *pool = problem->pool;
@@ -108,7 +114,8 @@ static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxat
         PUSH(arena, relaxed->costs, relaxed->cost_count, problem->costs[k]);
     for (int k = 0; k < problem->limit_count; k++) {
         Placed excess = problem->limits[k];
-        excess.formula = expr_clip(pool, excess.formula, 0, INFINITY);
+        excess.formula =
+            rounded_ramp(pool, excess.formula, relaxer->limit_reach[k] * fmin(0.1, 3 / relaxation.sharpness));
         if (relaxer->limit_reach[k] > 0 && place_volume(arena, relaxer, &excess.place) > 0)
             PUSH(arena, relaxed->costs, relaxed->cost_count,
                  square_cost(arena, relaxer, excess, relaxer->limit_reach[k], relaxation.sharpness));

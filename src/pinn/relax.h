@@ -19,10 +19,9 @@ typedef struct {
     const Problem *problem;
     const Scale *scales;
     double cost;
-    double *limit_reach;   // [limit]: how far its formula moves when the fields move by their sizes
-    bool *unpriced;        // [control]
-    bool softens_cost;     // it has such a control, or a cost at a point
-    bool needs_sharpening; // that, or limits
+    double *limit_reach; // [limit]: how far its formula moves when the fields move by their sizes
+    bool *unpriced;      // [control]
+    bool needs_sharpening;
     bool nonlinear;
 } Relaxer;
 

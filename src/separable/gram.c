@@ -7,7 +7,7 @@
 
 #include "separable/loss_parts.h"
 
-enum { ROW_BATCH = 96, NODE_BATCH = 48 };
+enum { ROW_BATCH = 96, NODE_BATCH = 48, WHOLE_BATCH = 256 };
 
 typedef struct {
     int axis, right;           // B
@@ -23,12 +23,22 @@ typedef struct {
     double *spread; // [3][A's basis_count][B's weights]
 } Workspace;
 
+// A row of several points: a weighted sum of one term's rows.
+typedef struct {
+    const Piece *pieces;
+    int count;
+    const int *rows;
+    const double *weights;
+} WholeRow;
+
 struct GramPlan {
     ByNode *by_node; // [axis]
     int task_count;
     Task *tasks;
     Workspace *workspaces; // [thread]
-    double *whole_rows;    // [ROW_BATCH][weights], for rows of several points
+    int whole_count;
+    WholeRow *whole_rows;
+    double *whole_jacobian; // [WHOLE_BATCH][weights]
 };
 
 VECTORIZED void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
@@ -85,6 +95,22 @@ static Task plan_task(Arena *arena, const SeparableLoss *loss, int axis, int rig
     return task;
 }
 
+static void list_whole_rows(Arena *arena, const SeparableLoss *loss, GramPlan *plan) {
+    static const double one = 1;
+    const Collocation *collocation = loss->collocation;
+    for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
+         pieces += pieces->term->term->part_count) {
+        for (int row = 0; !pieces->alone && row < pieces->term->row_count; row++)
+            PUSH(arena, plan->whole_rows, plan->whole_count,
+                 (WholeRow){pieces, 1, COPY(arena, int, &row, 1), &one});
+        for (const Moment *moment = collocation->moments;
+             moment < collocation->moments + collocation->moment_count; moment++)
+            if (&collocation->terms[moment->term] == pieces->term)
+                PUSH(arena, plan->whole_rows, plan->whole_count,
+                     (WholeRow){pieces, moment->count, moment->rows, moment->weights});
+    }
+}
+
 static size_t larger(size_t a, size_t b) {
     return a > b ? a : b;
 }
@@ -112,7 +138,8 @@ GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
             (Workspace){NEW(arena, double, ROW_BATCH *width), NEW(arena, double, ROW_BATCH *columns),
                         NEW(arena, double, width *columns), NEW(arena, double, NODE_BATCH *sums),
                         NEW(arena, double, 3 * basis_count * columns)};
-    plan->whole_rows = NEW(arena, double, (size_t)ROW_BATCH * loss->weight_count);
+    list_whole_rows(arena, loss, plan);
+    plan->whole_jacobian = NEW(arena, double, (size_t)WHOLE_BATCH * loss->weight_count);
     return plan;
 }
 
@@ -222,31 +249,22 @@ static void run_task(const SeparableLoss *loss, const Task *task, const Workspac
     }
 }
 
-static void add_point_to_row(const SeparableLoss *loss, const Piece *piece, size_t point, double *row) {
-    for (int k = 0; k < loss->factor_count; k++) {
-        const FactorState *state = &loss->factors[k];
-        factor_spread(state, piece_node(loss, piece, point, state->factor->axis),
-                      piece->z + point * piece->z_width, piece->slots[k], true, row + state->offset);
-    }
-}
-
-// Integrals and joins are few, and go the plain way: G += JᵀJ.
-static void add_whole_rows(const SeparableLoss *loss, const Piece *pieces, double *gram) {
+// Integrals, joins and moments are few, and go the plain way: G += JᵀJ.
+static void add_whole_rows(const SeparableLoss *loss, double *gram) {
+    const GramPlan *plan = loss->gram_plan;
     size_t stride = loss->weight_count;
-    double *rows = loss->gram_plan->whole_rows;
-    const TermPoints *term = pieces->term;
-    for (int first = 0; first < term->row_count; first += ROW_BATCH) {
-        int count = term->row_count - first < ROW_BATCH ? term->row_count - first : ROW_BATCH;
-#pragma omp parallel for num_threads(loss->threads)
-        for (int row = 0; row < count; row++) {
-            memset(rows + row * stride, 0, stride * sizeof(double));
-            for (const Piece *piece = pieces; piece < pieces + term->term->part_count; piece++)
-                for (int member = 0; member < piece->points->group; member++)
-                    add_point_to_row(loss, piece, (size_t)(first + row) * piece->points->group + member,
-                                     rows + row * stride);
-        }
-        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, rows, (int)stride, 1, gram,
-                    (int)stride);
+    for (int first = 0; first < plan->whole_count; first += WHOLE_BATCH) {
+        int count = plan->whole_count - first < WHOLE_BATCH ? plan->whole_count - first : WHOLE_BATCH;
+        memset(plan->whole_jacobian, 0, count * stride * sizeof(double));
+#pragma omp parallel for schedule(dynamic) num_threads(loss->threads)
+        for (int k = 0; k < loss->factor_count; k++)
+            for (int j = 0; j < count; j++) {
+                const WholeRow *row = &plan->whole_rows[first + j];
+                term_pull_back(loss, row->pieces, k, row->rows, row->weights, row->count,
+                               plan->whole_jacobian + j * stride);
+            }
+        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, plan->whole_jacobian,
+                    (int)stride, 1, gram, (int)stride);
     }
 }
 
@@ -265,7 +283,5 @@ void gram_compute(const SeparableLoss *loss, double *gram) {
         for (int t = 0; t < plan->task_count; t++)
             run_task(loss, &plan->tasks[t], &plan->workspaces[omp_get_thread_num()], gram);
     }
-    for (int k = 0; k < loss->piece_count; k += loss->pieces[k].term->term->part_count)
-        if (!loss->pieces[k].alone)
-            add_whole_rows(loss, &loss->pieces[k], gram);
+    add_whole_rows(loss, gram);
 }

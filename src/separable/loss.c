@@ -1,4 +1,5 @@
 // Rows, their derivatives by the factors' values, and Jᵀr.
+#include <limits.h>
 #include <omp.h>
 #include <string.h>
 
@@ -280,6 +281,7 @@ static void compute_rows(const SeparableLoss *loss, const double *weights, bool 
             rows[piece->term->first_row + row] += sum;
         }
     }
+    moments_apply(loss->collocation, rows);
 }
 
 void separable_loss_rows(SeparableLoss *loss, const double *weights, double *rows) {
@@ -295,38 +297,45 @@ static void linearize(void *self, const double *weights, double *rows, double *g
     gram_compute(self, gram);
 }
 
-VECTORIZED static void pull_back_factor(const SeparableLoss *loss, int k, const double *rows,
-                                        double *product) {
+VECTORIZED void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
+                               const double *weights, int count, double *product) {
     const FactorState *state = &loss->factors[k];
-    int axis = state->factor->axis, node_count = loss->collocation->axes[axis].count,
-        rank = state->padded_rank;
+    double *gathered = state->gathered;
+    int axis = state->factor->axis, rank = state->padded_rank, slots[ORDER_COUNT] = {-1, -1, -1};
+    int lowest = INT_MAX, highest = -1;
     size_t node_size = (size_t)ORDER_COUNT * rank;
-    memset(state->gathered, 0, node_count * node_size * sizeof(double));
-    for (const Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
-        for (size_t order = 0; order < ORDER_COUNT; order++) {
+    for (const Piece *piece = pieces; piece < pieces + pieces->term->term->part_count; piece++)
+        for (int order = 0, group = piece->points->group; order < ORDER_COUNT; order++) {
             if (piece->slots[k][order] < 0)
                 continue;
-            size_t p = 0;
-            for (int row = 0; row < piece->term->row_count; row++)
-                for (int member = 0; member < piece->points->group; member++, p++) {
+            slots[order] = order * rank;
+            for (int j = 0; j < count; j++)
+                for (size_t p = (size_t)(rows ? rows[j] : j) * group, end = p + group; p < end; p++) {
+                    int node = piece_node(loss, piece, p, axis);
                     const double *z = piece->z + p * piece->z_width + piece->slots[k][order];
-                    double *sum =
-                        state->gathered + piece_node(loss, piece, p, axis) * node_size + order * rank;
-                    double weight = rows[piece->term->first_row + row];
+                    double *sum = gathered + node * node_size + slots[order];
                     for (int r = 0; r < rank; r += LANES)
-                        *(Lanes *)(sum + r) += weight * *(const Lanes *)(z + r);
+                        *(Lanes *)(sum + r) += weights[j] * *(const Lanes *)(z + r);
+                    lowest = node < lowest ? node : lowest;
+                    highest = node > highest ? node : highest;
                 }
         }
-    const int slots[ORDER_COUNT] = {0, rank, 2 * rank};
-    for (int i = 0; i < node_count; i++)
-        factor_spread(state, i, state->gathered + i * node_size, slots, i > 0, product + state->offset);
+    for (int node = lowest; node <= highest; node++) {
+        factor_spread(state, node, gathered + node * node_size, slots, true, product + state->offset);
+        memset(gathered + node * node_size, 0, node_size * sizeof(double));
+    }
 }
 
 static void pull_back(void *self, const double *rows, double *product) {
     const SeparableLoss *loss = self;
+    moments_fold(loss->collocation, rows, loss->folded);
+    memset(product, 0, loss->weight_count * sizeof(double));
 #pragma omp parallel for schedule(dynamic) num_threads(loss->threads)
     for (int k = 0; k < loss->factor_count; k++)
-        pull_back_factor(loss, k, rows, product);
+        for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
+             pieces += pieces->term->term->part_count)
+            term_pull_back(loss, pieces, k, NULL, loss->folded + pieces->term->first_row,
+                           pieces->term->row_count, product);
 }
 
 LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
@@ -337,6 +346,7 @@ LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
     }
     for (Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
         piece->z = NEW(arena, double, piece->point_count * piece->z_width);
+    loss->folded = NEW(arena, double, loss->collocation->row_count);
     loss->gram_plan = gram_plan_create(arena, loss);
     return (LeastSquares){
         loss, loss->weight_count, loss->collocation->row_count, residuals, linearize, pull_back, NULL};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "separable/loss.h"
+#include "separable/moments.h"
 
 typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
@@ -29,7 +30,7 @@ typedef struct {
     int offset, weight_count;
     FactorTables trial, linear;
     double *scratch;  // for factor_ends
-    double *gathered; // [node][order][padded_rank], for Jᵀr
+    double *gathered; // [node][order][padded_rank], zero between uses
 } FactorState;
 
 // A derivative of a field, as one order for each of the field's factors.
@@ -74,6 +75,7 @@ struct SeparableLoss {
     Piece *pieces;
     PieceItem *tiles;
     double **registers; // [thread]
+    double *folded;     // [row], for Jᵀr
     GramPlan *gram_plan;
 };
 
@@ -88,6 +90,11 @@ static inline bool piece_reads(const Piece *piece, int factor) {
 // jacobian[factor's weights] = Σ_order z[slots[order] + r] dF[order][r]/dweights at `node`, or += if `add`.
 void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
                    double *jacobian);
+
+// product[factor k's weights] += Σ_j weights[j] J[rows[j]], over rows of the term that `pieces` make up. With
+// no `rows`, over its first `count`. One thread at a time for each factor.
+void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
+                    const double *weights, int count, double *product);
 
 GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss);
 void gram_compute(const SeparableLoss *loss, double *gram);

@@ -1,6 +1,6 @@
 #include "separable/nodes.h"
 
-enum { PANEL_NODES = 3, MOST_PANELS = 400 };
+enum { MOST_PANELS = 400 };
 
 // Where ramp is in -1..1, a unit counts as a Cauchy bump of its own width. What of it lies outside the
 // segment acts like a polynomial inside, and is spread as Chebyshev points are.
@@ -61,7 +61,8 @@ static Demand *list_demands(Arena *arena, const Separable *network, int axis, in
         for (const Factor *factor = field->factors; factor < field->factors + field->factor_count; factor++)
             if (factor->axis == axis)
                 PUSH(arena, demands, *count,
-                     (Demand){factor, spread_units(factor, segment), 1.8 + 2.5 / field->rank});
+                     (Demand){factor, spread_units(factor, segment),
+                              1.8 + 2.5 / (network->axis_count > 1 ? fmax(field->rank, 4) : 1)});
     return demands;
 }
 

@@ -3,6 +3,8 @@
 
 #include "separable/terms.h"
 
+enum { PANEL_NODES = 3 };
+
 // How fast a factor can vary at a position inside a segment: its units to a length there, or the steepness of
 // a sharp one nearby.
 double factor_resolution(const Factor *factor, const Axis *axis, int segment, double at);

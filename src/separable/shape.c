@@ -184,3 +184,32 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
     for (int r = 1; axis_count > 1 && r < 3; r++)
         separable_add_product(network, f, 0.3, random);
 }
+
+// The old ramp is (ramp + 1)/part - 1.
+static void press_factor(Factor *factor, int rank, double part) {
+    for (Unit *unit = factor->units; unit < factor->units + factor->unit_count; unit++) {
+        unit->shift += unit->slope * (1 / part - 1);
+        unit->slope /= part;
+    }
+    int pins = factor->pinned[0] + factor->pinned[1];
+    for (int r = 0; pins < 2 && r < rank; r++) {
+        double *ramp = factor->mix + (size_t)r * factor->basis_count + factor->unit_count + 1 - pins;
+        if (!pins)
+            ramp[-1] += *ramp * (1 / part - 1);
+        *ramp /= part;
+    }
+}
+
+void separable_make_room(Separable *network, int d, double part) {
+    for (int f = 0; f < network->field_count; f++)
+        for (int k = 0; k < network->fields[f].factor_count; k++) {
+            Factor *factor = &network->fields[f].factors[k];
+            if (factor->axis != d || factor->constant)
+                continue;
+            press_factor(factor, network->fields[f].rank, part);
+            int wanted = (int)fmin(factor->unit_count * (1 / part - 1) / 2, 8);
+            for (int m = 0, count = factor_units_to_fill(factor, &network->axes[d], wanted); m < count; m++)
+                separable_add_unit(network, f, k, part + (1 - part) * (m + 0.5) / count,
+                                   0.7 * count / (1 - part));
+        }
+}

@@ -24,5 +24,8 @@ int factor_units_to_fill(const Factor *factor, const Axis *axis, int wanted);
 // Adds a product that is zero as yet, but would reach about `size` if its factors were alike.
 void separable_add_product(Separable *network, int field, double size, Random *random);
 
+// Presses every factor on an uncut axis into the first `part` of it, and spreads unused units over the rest.
+void separable_make_room(Separable *network, int axis, double part);
+
 // Multiplies a field by `scale` > 0, and shares each product's size evenly among its factors.
 void separable_balance(Separable *network, int field, double scale);

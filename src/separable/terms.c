@@ -145,7 +145,7 @@ Collocation *collocation_create(Arena *arena, const Separable *network, AxisNode
     Sampler sampler = {arena, network, axes, {sampling.seed}};
     Collocation *collocation = NEW(arena, Collocation, 1);
     *collocation =
-        (Collocation){network->axis_count, term_count, axes, NEW(arena, TermPoints, term_count), 0};
+        (Collocation){network->axis_count, term_count, axes, NEW(arena, TermPoints, term_count), 0, 0, NULL};
     for (int t = 0; t < term_count; t++) {
         const Term *term = &terms[t];
         // A face says less than the inside, and needs fewer points.

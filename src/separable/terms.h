@@ -60,12 +60,16 @@ typedef struct {
     PartPoints *parts;
 } TermPoints;
 
+typedef struct Moment Moment;
+
 // Every point lies on the tensor grid of the axes' nodes, so that each factor is evaluated once a node.
 typedef struct {
     int axis_count, term_count;
     AxisNodes *axes;
     TermPoints *terms;
-    size_t row_count;
+    size_t row_count; // the terms' rows, then one for each moment
+    int moment_count;
+    Moment *moments;
 } Collocation;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "formula/calculus.h"
 #include "separable/growth.h"
+#include "separable/moments.h"
 #include "separable/nodes.h"
 #include "separable/shape.h"
 
@@ -71,8 +72,11 @@ static Bench bench_create(Arena *arena) {
 }
 
 static const Collocation *collocate(const Bench *bench, const Separable *network) {
-    return collocation_create(bench->arena, network, nodes_even(bench->arena, network, 9, false),
-                              bench->terms, bench->term_count, (Sampling){400, true, 5});
+    Collocation *collocation =
+        collocation_create(bench->arena, network, nodes_even(bench->arena, network, 9, false), bench->terms,
+                           bench->term_count, (Sampling){400, true, 5});
+    collocation_add_moments(bench->arena, collocation, 3);
+    return collocation;
 }
 
 static double *rows_of(const Bench *bench, const Separable *network, size_t *count) {
