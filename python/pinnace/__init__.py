@@ -6,10 +6,14 @@ underscores for hyphens: `solve("heat.yaml", tol=1e-4, time_limit=60)`.
 
 import ctypes
 import os
+from typing import TYPE_CHECKING
 
 from ._compute import Constants, Listener, Option, Problem, Progress, compute, opened
 from ._library import Error, InputError, MachineError, checked, decode, lib, strings
 from ._result import Path, Result
+
+if TYPE_CHECKING:
+    from ._environment import Environment
 
 __all__ = [
     "Error",
@@ -17,13 +21,16 @@ __all__ = [
     "MachineError",
     "Progress",
     "Result",
+    "env",
     "example",
     "examples",
     "explain",
     "export",
+    "learn",
     "load",
     "simulate",
     "solve",
+    "surrogate",
 ]
 __version__: str = decode(lib.pinnace_version())
 
@@ -38,6 +45,26 @@ def simulate(
 ) -> Result:
     """Runs the equations under the control in the CSV file `control`, or under none."""
     return compute("simulate", problem, set, progress, options)
+
+
+def surrogate(
+    problem: Problem, *, set: Constants = None, progress: Listener = None, **options: Option
+) -> Result:
+    """Trains a network that predicts the plant one period ahead, and checks it."""
+    return compute("surrogate", problem, set, progress, options)
+
+
+def learn(problem: Problem, *, set: Constants = None, progress: Listener = None, **options: Option) -> Result:
+    """Learns a feedback policy, and scores it on the grid. `surrogate` may name a saved one's folder."""
+    return compute("learn", problem, set, progress, options)
+
+
+def env(problem: Problem, *, set: Constants = None, surrogate: Path | None = None) -> "Environment":
+    """The plant as a Gymnasium environment: on the grid, or on the surrogate in that folder."""
+    from ._environment import Environment
+
+    with opened(problem, set) as handle:
+        return Environment(handle, surrogate)
 
 
 def explain(problem: Problem, *, set: Constants = None) -> str:

@@ -35,6 +35,17 @@ class Progress(ctypes.Structure):
     )
 
 
+class PlantShape(ctypes.Structure):
+    _fields_ = (
+        ("readings", c_int),
+        ("parameters", c_int),
+        ("controls", c_int),
+        ("history", c_int),
+        ("periods", c_int),
+        ("period", c_double),
+    )
+
+
 OnProgress = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Progress))
 
 _BAD_INPUT = 2
@@ -56,6 +67,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "pinnace_option_set": (c_bool, c_void_p, c_void_p, c_char_p, _FAILURE),
     "pinnace_solve": _COMPUTATION,
     "pinnace_simulate": _COMPUTATION,
+    "pinnace_surrogate": _COMPUTATION,
+    "pinnace_learn": _COMPUTATION,
     "pinnace_load": (c_void_p, c_char_p, c_void_p, _FAILURE),
     "pinnace_save": (c_bool, c_void_p, c_char_p, _FAILURE),
     "pinnace_export": (c_bool, c_void_p, c_char_p, c_char_p, _FAILURE),
@@ -65,6 +78,21 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "pinnace_result_input": (c_char_p, c_void_p, c_int, POINTER(c_double)),
     "pinnace_result_output": (c_char_p, c_void_p, c_int),
     "pinnace_eval": (c_bool, c_void_p, c_void_p, c_size_t, c_void_p, _FAILURE),
+    "pinnace_plant_create": (c_void_p, c_void_p, c_char_p, _FAILURE),
+    "pinnace_plant_free": (None, c_void_p),
+    "pinnace_plant_describe": (PlantShape, c_void_p),
+    "pinnace_plant_control": (
+        c_char_p,
+        c_void_p,
+        c_int,
+        c_void_p,
+        POINTER(POINTER(c_double)),
+        POINTER(c_int),
+    ),
+    "pinnace_plant_reset": (c_bool, c_void_p, c_long, c_void_p, _FAILURE),
+    "pinnace_plant_set_parameters": (c_bool, c_void_p, c_void_p, _FAILURE),
+    "pinnace_plant_step": (c_bool, c_void_p, c_void_p, POINTER(c_double), _FAILURE),
+    "pinnace_plant_read": (None, c_void_p, c_void_p),
 }
 
 lib = ctypes.CDLL(str(Path(__file__).with_name("libpinnace.so")))

@@ -76,3 +76,50 @@ def test_ctrl_c_stops_the_run_and_saves_it(tmp_path: Path) -> None:
     with pytest.raises(KeyboardInterrupt):
         pinnace.solve("lq-ode", preset="paper", iterations=10**9, output=tmp_path, progress=press_once)
     assert pinnace.load(tmp_path).status == "interrupted"
+
+
+TANKS = {
+    "parameters": {"goal": [0, 1]},
+    "domain": {"t": [0, 2]},
+    "states": ["h"],
+    "controls": {"u": {"levels": [0, 2]}, "v": {"levels": [0, 1, 3]}},
+    "equations": ["h_t = u - v"],
+    "conditions": {"t = 0": "h = 1"},
+    "minimize": {"domain": "(h - goal)^2"},
+    "feedback": {"period": 1, "history": 2, "starts": {"h": [0, 1]}},
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*(normalized|render modes)")
+def test_environments_pass_gymnasiums_checker() -> None:
+    from gymnasium.utils.env_checker import check_env
+
+    for problem in (
+        "rod",
+        TANKS,
+        {**TANKS, "controls": {"u": {"min": -1, "max": 1}, "v": {"levels": [0, 1]}}},
+    ):
+        check_env(pinnace.env(problem))
+
+
+def test_an_environment_steps_its_plant() -> None:
+    plant = pinnace.env(TANKS)
+    np.testing.assert_allclose(plant.reset(options={"initial": True, "parameters": [0.5]})[0], [1, 1, 0.5])
+    observation, reward, _, ended, _ = plant.step([1, 1])
+    np.testing.assert_allclose([*observation, reward, ended], [1, 2, 0.5, -2.25, False])
+    plant.set_parameters([1])
+    observation, reward, _, ended, _ = plant.step([0, 2])
+    np.testing.assert_allclose([*observation, reward, ended], [2, -1, 1, -4, True])
+    with pytest.raises(pinnace.InputError, match="index of a level"):
+        plant.step([0, -1])
+
+
+def test_a_policy_is_learnt_on_a_saved_surrogate(tmp_path: Path) -> None:
+    twin = pinnace.surrogate("rod", tol=1e-2, threads=1, output=tmp_path / "twin")
+    policy = pinnace.learn("rod", surrogate=tmp_path / "twin", iterations=300, no_check=True, threads=1)
+    assert (twin.status, policy.summary["kind"]) == ("verified", "learn")
+    policy.export(tmp_path, "heater")
+    assert "heater_step" in (tmp_path / "heater.h").read_text()
+    assert pinnace.env("rod", surrogate=tmp_path / "twin").reset()[0].shape == (11,)
+    with pytest.raises(pinnace.InputError, match="use `export`"):
+        policy(t=0, x=0)
