@@ -4,13 +4,22 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t stop_requested;
 
+// Asking again, a while later, ends the process at once. Some senders, such as `timeout`, always ask twice.
 static void request_stop(int number) {
-    (void)number;
+    static time_t first_asked;
+    time_t now = time(NULL);
+    if (!stop_requested)
+        first_asked = now;
     stop_requested = true;
+    if (now - first_asked >= 2) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
 }
 
 static bool wants_stop(void *display) {
