@@ -198,7 +198,7 @@ TrainingOutcome continuation_run(Continuation *continuation, double tol) {
             if (!retreat(continuation))
                 return outcome;
         } else if (continuation->progress < 1) {
-            continuation->stride *= continuation->foothold ? 1.5 : 1;
+            continuation->stride *= continuation->foothold ? 1.2 : 1;
             climb(continuation);
         } else if (!continuation->relaxer.needs_sharpening) {
             return outcome;

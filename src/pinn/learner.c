@@ -84,7 +84,7 @@ Round learner_open_round(Learner *learner) {
     Collocation *collocation = collocation_create(
         round.arena, learner->network, nodes_resolving(round.arena, learner->network, density, seed), terms,
         term_count, loss_sampling(learner, seed));
-    if (10 > 0 && learner->network->axis_count <= 2)
+    if (10 > 0 && learner->network->axis_count == 2)
         collocation_add_moments(round.arena, collocation, 10);
     round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
@@ -145,7 +145,7 @@ static bool descend(Learner *learner, const Round *round, double goal) {
         dampings[step] = optimizer->damping;
         if (optimizer->loss <= goal || optimizer->loss <= losses[0] / 100)
             return false;
-        if (step < window ||
+        if (step < (learner->just_grown ? 5 : window) ||
             (dampings[step] < dampings[step - 2] / 10 && dampings[step] > 1e-4 * optimizer->loss))
             continue;
         double rate = log(losses[step - window + 1] / optimizer->loss) / (window - 1); // a step
@@ -245,12 +245,15 @@ static Round assess(Learner *learner) {
 
 static void grow(Learner *learner, const Round *round) {
     double loss = round->optimizer->loss;
-    learner->fruitless_growths = loss < 0.7 * learner->loss_at_growth ? 0 : learner->fruitless_growths + 1;
+    learner->fruitless_growths =
+        loss < (learner->estimator->worst > learner->lost_above ? 0.4 : 0.7) * learner->loss_at_growth
+            ? 0
+            : learner->fruitless_growths + 1;
     if (!learner->fruitless_growths)
         learner->loss_at_growth = loss;
     if (separable_weight_count(learner->network) > MOST_WEIGHTS * 0.8)
         return;
-    double least_share = learner->fruitless_growths ? 0.02 : 0.2;
+    double least_share = learner->fruitless_growths ? 0.02 : learner->network->axis_count > 2 ? 0.45 : 0.2;
     separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,
                    &learner->logbook->random);
 }
@@ -283,6 +286,7 @@ TrainingOutcome learner_run(Learner *learner, double tol) {
         separable_loss_store(round.loss, round.weights, learner->network);
         for (int f = 0; f < learner->network->field_count; f++)
             separable_balance(learner->network, f, 1);
+        learner->just_grown = stalled;
         if (stalled)
             grow(learner, &round);
         arena_free(round.arena);

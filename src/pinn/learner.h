@@ -31,6 +31,7 @@ typedef struct {
     double density;    // of the points; it rises when fresh ones show a higher loss
     double lost_above; // an error at which a stall means a wrong valley, and is not worth much growth
     int fruitless_growths;
+    bool just_grown;
     double loss_at_growth;
     double trained_loss; // at the end of the last round, on its points
     double moment_loss;  // the moments' part of that

@@ -135,9 +135,9 @@ GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
     plan->workspaces = NEW(arena, Workspace, loss->threads);
     for (int thread = 0; thread < loss->threads; thread++)
         plan->workspaces[thread] =
-            (Workspace){NEW(arena, double, ROW_BATCH *width), NEW(arena, double, ROW_BATCH *columns),
-                        NEW(arena, double, width *columns), NEW(arena, double, NODE_BATCH *sums),
-                        NEW(arena, double, 3 * basis_count * columns)};
+            (Workspace){NEW(arena, double, ROW_BATCH *width + LANES),
+                        NEW(arena, double, ROW_BATCH *columns + LANES), NEW(arena, double, width *columns),
+                        NEW(arena, double, NODE_BATCH *sums), NEW(arena, double, 3 * basis_count * columns)};
     list_whole_rows(arena, loss, plan);
     plan->whole_jacobian = NEW(arena, double, (size_t)WHOLE_BATCH * loss->weight_count);
     return plan;
@@ -150,21 +150,19 @@ static void transposed_product(int rows, int columns, int depth, const double *a
                 (int)b_stride, add, c, columns);
 }
 
-static void gather_z(const SeparableLoss *loss, const Piece *piece, const double *z, int factor,
-                     const int *slots, double *gathered) {
-    size_t bytes = loss->factors[factor].rank * sizeof(double);
-    for (int order = 0; order < ORDER_COUNT; order++) {
-        if (slots[order] >= 0 && piece->slots[factor][order] >= 0)
-            memcpy(gathered + slots[order], z + piece->slots[factor][order], bytes);
-        else if (slots[order] >= 0)
-            memset(gathered + slots[order], 0, bytes);
-    }
+// Writes whole vectors, in order, so each overruns only what is written next.
+static inline void gather_z(const SeparableLoss *loss, const Piece *piece, const double *z, int factor,
+                            const int *slots, double *gathered) {
+    for (int order = 0; order < ORDER_COUNT; order++)
+        for (int r = 0, from = piece->slots[factor][order];
+             slots[order] >= 0 && r < loss->factors[factor].rank; r += LANES)
+            *(Lanes *)(gathered + slots[order] + r) = from >= 0 ? *(const Lanes *)(z + from + r) : (Lanes){0};
 }
 
 // sums[width][B's weights] = Σ z_Aᵀ J_B over the rows at one node. Where B is on the same axis, its basis is
 // the same for all those rows, and is applied after the sum.
-static void sum_at_node(const SeparableLoss *loss, const Task *task, const Workspace *work, int node,
-                        double *sums) {
+VECTORIZED static void sum_at_node(const SeparableLoss *loss, const Task *task, const Workspace *work,
+                                   int node, double *sums) {
     const FactorState *right = &loss->factors[task->right];
     const ByNode *sorted = &loss->gram_plan->by_node[task->axis];
     bool same_axis = right->factor->axis == task->axis, started = false;

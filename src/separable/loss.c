@@ -30,7 +30,7 @@ static void list_factors(Arena *arena, SeparableLoss *loss) {
                                      loss->weight_count,
                                      .weight_count = factor_weight_count(factor, rank)};
                 state.trial = tables_create(arena, &state, loss->collocation->axes[d].count);
-                state.scratch = NEW(arena, double, (size_t)(2 + ORDER_COUNT) * 3 * factor->basis_count);
+                state.scratch = NEW(arena, double, (size_t)(3 + ORDER_COUNT) * 3 * factor->basis_count);
                 loss->weight_count += state.weight_count;
                 PUSH(arena, loss->factors, loss->factor_count, state);
             }
@@ -148,12 +148,14 @@ VECTORIZED static void tabulate(const SeparableLoss *loss, const FactorState *st
     const Axis *axis = &loss->network->axes[factor->axis];
     const AxisNodes *nodes = &loss->collocation->axes[factor->axis];
     size_t count = factor->basis_count;
-    const double *unit_weights = weights + state->rank * count;
+    double *changes = state->scratch + (size_t)(2 + ORDER_COUNT) * 3 * count;
+    for (size_t m = 0; m < 2 * count; m++)
+        changes[m] = m < count ? exp(weights[state->rank * count + m]) : weights[state->rank * count + m];
     memcpy(tables->mix, weights, state->rank * count * sizeof(double));
-    factor_ends(factor, axis, unit_weights, state->scratch, state->scratch + 6 * count);
+    factor_ends(factor, axis, changes, state->scratch, state->scratch + 6 * count);
     for (size_t i = 0; i < (size_t)nodes->count; i++) {
         double *table = tables->basis + i * ORDER_COUNT * 3 * count;
-        factor_basis(factor, axis, unit_weights, state->scratch, nodes->nodes[i].at, nodes->nodes[i].segment,
+        factor_basis(factor, axis, changes, state->scratch, nodes->nodes[i].at, nodes->nodes[i].segment,
                      table);
         for (size_t order = 0; order < ORDER_COUNT; order++)
             for (int r = 0; r < state->rank; r++) {

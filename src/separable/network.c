@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernel/vector.h"
+
 Separable *separable_copy(Arena *arena, const Separable *network) {
     Arena *own = arena_create(arena);
     Separable *copy = COPY(own, Separable, network, 1);
@@ -79,21 +81,26 @@ void factor_set_weights(Factor *factor, int rank, const double *weights) {
 
 // A unit is tanh(z), z = exp(s) (slope*ramp + shift) + b. Stretch s and move b, unlike slope and shift, act
 // alike on a wide unit and on a sharp one far from the middle, so one damping suits them all.
-static void unpinned_basis(const Factor *factor, const Axis *axis, const double *unit_weights, double at,
+static void unpinned_basis(const Factor *factor, const Axis *axis, const double *changes, double at,
                            int segment, double *table) {
     int count = factor->basis_count;
     double *value = table, *slope = table + (size_t)3 * count, *curve = table + (size_t)6 * count;
     memset(table, 0, (size_t)ORDER_COUNT * 3 * count * sizeof(double));
     double ramp_slope = 2 / ((axis->cuts[segment + 1] - axis->cuts[segment]) * (axis->high - axis->low));
-    for (int m = 0, by_stretch = count, by_move = 2 * count; m < factor->unit_count;
-         m++, by_stretch++, by_move++) {
+    for (int m = 0; m < factor->unit_count; m++) {
         const Unit *unit = &factor->units[m];
-        double stretch = unit_weights ? exp(unit_weights[m]) : 1;
-        double z = stretch * (unit->slope * axis_ramp(axis, unit->segment, at) + unit->shift);
-        double rate = unit->segment == segment ? stretch * unit->slope * ramp_slope : 0;
-        double t = tanh(z + (unit_weights ? unit_weights[count + m] : 0));
+        double stretch = changes ? changes[m] : 1;
+        curve[m] = stretch * (unit->slope * axis_ramp(axis, unit->segment, at) + unit->shift);
+        slope[m] = unit->segment == segment ? stretch * unit->slope * ramp_slope : 0;
+        value[m] = curve[m] + (changes ? changes[count + m] : 0);
+    }
+    vector_tanh(value, value, factor->unit_count);
+#pragma omp simd
+    for (int m = 0; m < factor->unit_count; m++) {
+        int by_stretch = count + m, by_move = 2 * count + m;
+        double z = curve[m], rate = slope[m], t = value[m];
         double t1 = 1 - t * t, t2 = -2 * t * t1, t3 = t1 * (6 * t * t - 2);
-        value[m] = t, value[by_stretch] = t1 * z, value[by_move] = t1;
+        value[by_stretch] = t1 * z, value[by_move] = t1;
         slope[m] = t1 * rate, slope[by_stretch] = (t2 * z + t1) * rate, slope[by_move] = t2 * rate;
         rate *= rate;
         curve[m] = t2 * rate, curve[by_stretch] = (t3 * z + 2 * t2) * rate, curve[by_move] = t3 * rate;
@@ -111,20 +118,20 @@ static void unpinned_basis(const Factor *factor, const Axis *axis, const double 
     }
 }
 
-void factor_ends(const Factor *factor, const Axis *axis, const double *unit_weights, double *ends,
+void factor_ends(const Factor *factor, const Axis *axis, const double *changes, double *ends,
                  double *scratch_table) {
     size_t size = 3 * (size_t)factor->basis_count;
     for (int side = 0; side < 2; side++) {
         int end = factor->pinned[side] ? side : 1 - side; // one pinned end takes off a constant
-        unpinned_basis(factor, axis, unit_weights, end, end * (axis->segment_count - 1), scratch_table);
+        unpinned_basis(factor, axis, changes, end, end * (axis->segment_count - 1), scratch_table);
         for (size_t k = 0; k < size; k++)
             ends[side * size + k] = factor->pinned[end] ? scratch_table[k] : 0;
     }
 }
 
-void factor_basis(const Factor *factor, const Axis *axis, const double *unit_weights, const double *ends,
+void factor_basis(const Factor *factor, const Axis *axis, const double *changes, const double *ends,
                   double at, int segment, double *table) {
-    unpinned_basis(factor, axis, unit_weights, at, segment, table);
+    unpinned_basis(factor, axis, changes, at, segment, table);
     size_t size = 3 * (size_t)factor->basis_count;
     double per_length = 1 / (axis->high - axis->low);
     for (size_t k = 0; k < size; k++) {

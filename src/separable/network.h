@@ -72,12 +72,12 @@ void factor_get_weights(const Factor *factor, int rank, double *weights);
 void factor_set_weights(Factor *factor, int rank, const double *weights);
 
 // table[order][3][basis_count]: each basis function's derivative of that order along the input, and the
-// derivatives of that by its unit's stretch and by its move. `unit_weights`, those two rows, may be NULL for
-// zeros. `ends` is from factor_ends.
-void factor_basis(const Factor *factor, const Axis *axis, const double *unit_weights, const double *ends,
+// derivatives of that by its unit's stretch and by its move. `changes`[2][basis_count] holds each unit's
+// stretch, as a factor, and its move; NULL for none. `ends` is from factor_ends.
+void factor_basis(const Factor *factor, const Axis *axis, const double *changes, const double *ends,
                   double at, int segment, double *table);
 // ends[2][3][basis_count]: the values at 0 and 1 that pinning takes off.
-void factor_ends(const Factor *factor, const Axis *axis, const double *unit_weights, double *ends,
+void factor_ends(const Factor *factor, const Axis *axis, const double *changes, double *ends,
                  double *scratch_table);
 
 // Each field in use as a formula over networks that are added to `model`; NULL for the others.

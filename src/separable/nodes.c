@@ -62,7 +62,7 @@ static Demand *list_demands(Arena *arena, const Separable *network, int axis, in
             if (factor->axis == axis)
                 PUSH(arena, demands, *count,
                      (Demand){factor, spread_units(factor, segment),
-                              1.8 + 2.5 / (network->axis_count > 1 ? fmax(field->rank, 4) : 1)});
+                              network->axis_count > 1 ? 1.8 + 2.5 / fmax(field->rank, 4) : 4});
     return demands;
 }
 

@@ -1,5 +1,7 @@
 #include "separable/shape.h"
 
+#include <cblas.h>
+#include <lapacke.h>
 #include <string.h>
 
 enum { SAMPLE_COUNT = 24 };
@@ -30,18 +32,25 @@ void separable_add_unit(Separable *network, int field, int k, double at, double 
     *factor = wider;
 }
 
-// samples[sample][basis_count]: the basis at Chebyshev points.
-static double *sample_basis(Arena *arena, const Factor *factor, const Axis *axis) {
+// samples[position][basis_count]
+static double *basis_at(Arena *arena, const Factor *factor, const Axis *axis, const double *at,
+                        int position_count) {
     size_t count = factor->basis_count;
-    double *samples = NEW(arena, double, SAMPLE_COUNT *count);
+    double *samples = NEW(arena, double, position_count *count);
     double *ends = NEW(arena, double, 6 * count), *table = NEW(arena, double, ORDER_COUNT * 3 * count);
     factor_ends(factor, axis, NULL, ends, table);
-    for (int i = 0; i < SAMPLE_COUNT; i++) {
-        double at = (1 - cos(M_PI * (i + 0.5) / SAMPLE_COUNT)) / 2;
-        factor_basis(factor, axis, NULL, ends, at, axis_segment(axis, at, 0), table);
+    for (int i = 0; i < position_count; i++) {
+        factor_basis(factor, axis, NULL, ends, at[i], axis_segment(axis, at[i], 0), table);
         memcpy(samples + i * count, table, count * sizeof(double));
     }
     return samples;
+}
+
+static double *sample_basis(Arena *arena, const Factor *factor, const Axis *axis) {
+    double at[SAMPLE_COUNT];
+    for (int i = 0; i < SAMPLE_COUNT; i++)
+        at[i] = (1 - cos(M_PI * (i + 0.5) / SAMPLE_COUNT)) / 2;
+    return basis_at(arena, factor, axis, at, SAMPLE_COUNT);
 }
 
 static double mix_size(const double *mix, const double *samples, int count) {
@@ -170,7 +179,7 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
         int k = field->factor_count++;
         field->factors[k] =
             (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
-        double base = plan.smooth_axes >> d & 1 ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 4;
+        double base = plan.smooth_axes >> d & 1 ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 6;
         for (int side = 0; side < 2; side++)
             for (int level = 0; plan.layers[side][d] > 0 && level < 2; level++) {
                 double width =
@@ -185,31 +194,47 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
         separable_add_product(network, f, 0.3, random);
 }
 
-// The old ramp is (ramp + 1)/part - 1.
-static void press_factor(Factor *factor, int rank, double part) {
-    for (Unit *unit = factor->units; unit < factor->units + factor->unit_count; unit++) {
-        unit->shift += unit->slope * (1 / part - 1);
-        unit->slope /= part;
+// The mixes that come nearest to the old factor's values up to `part`, and hold its last values after that.
+static void refit_pressed(Arena *arena, Factor *factor, const Factor *old, const Axis *axis, int rank,
+                          double part) {
+    int count = factor->basis_count, sample_count = 12 * count;
+    double *at = NEW(arena, double, sample_count), *old_at = NEW(arena, double, sample_count);
+    for (int i = 0; i < sample_count; i++) {
+        at[i] = (i + 0.5) / sample_count;
+        old_at[i] = fmin(at[i] / part, 1);
     }
-    int pins = factor->pinned[0] + factor->pinned[1];
-    for (int r = 0; pins < 2 && r < rank; r++) {
-        double *ramp = factor->mix + (size_t)r * factor->basis_count + factor->unit_count + 1 - pins;
-        if (!pins)
-            ramp[-1] += *ramp * (1 / part - 1);
-        *ramp /= part;
-    }
+    const double *basis = basis_at(arena, factor, axis, at, sample_count);
+    const double *old_basis = basis_at(arena, old, axis, old_at, sample_count);
+    double *values = NEW(arena, double, (size_t)rank *sample_count),
+           *normal = NEW(arena, double, (size_t)count *count);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rank, sample_count, old->basis_count, 1, old->mix,
+                old->basis_count, old_basis, old->basis_count, 0, values, sample_count);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rank, count, sample_count, 1, values, sample_count,
+                basis, count, 0, factor->mix, count);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, count, sample_count, 1, basis, count, 0, normal,
+                count);
+    for (int m = 0; m < count; m++)
+        normal[m * count + m] += 1e-7 * sample_count;
+    LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', count, rank, normal, count, factor->mix, count);
 }
 
 void separable_make_room(Separable *network, int d, double part) {
+    Separable *old = separable_copy(network->arena, network);
     for (int f = 0; f < network->field_count; f++)
         for (int k = 0; k < network->fields[f].factor_count; k++) {
             Factor *factor = &network->fields[f].factors[k];
             if (factor->axis != d || factor->constant)
                 continue;
-            press_factor(factor, network->fields[f].rank, part);
-            int wanted = (int)fmin(factor->unit_count * (1 / part - 1) / 2, 8);
+            for (Unit *unit = factor->units; unit < factor->units + factor->unit_count; unit++) {
+                unit->shift += unit->slope * (1 / part - 1); // the old ramp is (ramp + 1)/part - 1
+                unit->slope /= part;
+            }
+            int wanted = (int)fmin(factor->unit_count * (1 / part - 1) / 2, 6);
             for (int m = 0, count = factor_units_to_fill(factor, &network->axes[d], wanted); m < count; m++)
                 separable_add_unit(network, f, k, part + (1 - part) * (m + 0.5) / count,
                                    0.7 * count / (1 - part));
+            refit_pressed(old->arena, factor, &old->fields[f].factors[k], &network->axes[d],
+                          network->fields[f].rank, part);
         }
+    arena_free(old->arena);
 }

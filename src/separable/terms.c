@@ -1,7 +1,5 @@
 #include "separable/terms.h"
 
-#include <string.h>
-
 #include "formula/calculus.h"
 
 enum { MOST_GROUP = 4096, RECENT_NODES = 256 };
@@ -49,7 +47,7 @@ static int node_at(Sampler *sampler, int d, double value, int side) {
     return nodes->count - 1;
 }
 
-static double radical_inverse(uint64_t index, unsigned base) {
+static double radical_inverse(unsigned index, unsigned base) {
     double sum = 0, digit = 1;
     for (; index; index /= base) {
         digit /= base;
@@ -64,37 +62,55 @@ typedef struct {
     double *shares; // they sum to 1
 } Subgrid;
 
-// The tensor grid of the axes in `mask`, or `most` points of it by a shifted Hammersley set.
-static Subgrid subgrid(Sampler *sampler, uint32_t mask, int most) {
+// Gives each point a node on axis d by one coordinate of a shifted Hammersley set. A node's chance goes as
+// its weight to the power `evenness`: nodes crowd at the ends, and with many axes too few points would fall
+// in the middle.
+static void scatter_on_axis(Sampler *sampler, int d, int dimension, double evenness, const Subgrid *grid) {
     static const unsigned primes[MAX_AXES] = {2,  3,  5,  7,  11, 13, 17, 19, 23, 29, 31, 37,
                                               41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89};
-    int axis_count = sampler->network->axis_count;
+    const AxisNodes *axis = &sampler->axes[d];
+    int count = axis->quadrature_count;
+    double *below = NEW(sampler->arena, double, count + 1), shift = random_uniform(&sampler->random);
+    for (int i = 0; i < count; i++)
+        below[i + 1] = below[i] + pow(axis->nodes[i].weight, evenness);
+    for (int p = 0; p < grid->count; p++) {
+        double at = shift + (dimension ? radical_inverse(p, primes[dimension - 1]) : (double)p / grid->count);
+        at -= floor(at);
+        int node = (int)(at * count);
+        while (node + 1 < count && below[node + 1] <= at * below[count])
+            node++;
+        while (below[node] > at * below[count])
+            node--;
+        grid->nodes[(size_t)p * sampler->network->axis_count + d] = node;
+        grid->shares[p] *= axis->nodes[node].weight * below[count] / (below[node + 1] - below[node]);
+    }
+}
+
+// The tensor grid of the axes in `mask`, the first varying fastest; or `most` points of it.
+static Subgrid subgrid(Sampler *sampler, uint32_t mask, int most) {
+    int axis_count = sampler->network->axis_count, dimensions = __builtin_popcount(mask);
     double whole = 1, total = 0;
     for (int d = 0; d < axis_count; d++)
         whole *= mask >> d & 1 ? sampler->axes[d].quadrature_count : 1;
-    bool complete = whole <= most || __builtin_popcount(mask) < 2;
+    bool complete = whole <= most || dimensions < 2;
     Subgrid grid = {.count = complete ? (int)whole : most};
     grid.nodes = NEW(sampler->arena, int, (size_t)grid.count *axis_count);
     grid.shares = NEW(sampler->arena, double, grid.count);
     for (int p = 0; p < grid.count; p++)
         grid.shares[p] = 1;
-    for (int d = 0, used = 0, stride = 1; d < axis_count; d++) {
+    for (int d = 0, dimension = 0, stride = 1; d < axis_count; d++) {
         if (!(mask >> d & 1))
             continue;
-        const AxisNodes *axis = &sampler->axes[d];
-        int count = axis->quadrature_count;
-        double shift = random_uniform(&sampler->random);
-        for (int p = 0; p < grid.count; p++) {
-            int node = p / stride % count;
-            if (!complete) {
-                double at = shift + (used ? radical_inverse(p, primes[used - 1]) : (double)p / grid.count);
-                node = (int)((at - floor(at)) * count);
-            }
-            grid.nodes[(size_t)p * axis_count + d] = node;
-            grid.shares[p] *= count * axis->nodes[node].weight;
+        if (!complete) {
+            scatter_on_axis(sampler, d, dimension++, fmax(0, 1 - 2.0 / dimensions), &grid);
+            continue;
         }
-        stride *= complete ? count : 1;
-        used++;
+        const AxisNodes *axis = &sampler->axes[d];
+        for (int p = 0; p < grid.count; p++) {
+            int node = grid.nodes[(size_t)p * axis_count + d] = p / stride % axis->quadrature_count;
+            grid.shares[p] *= axis->nodes[node].weight;
+        }
+        stride *= axis->quadrature_count;
     }
     for (int p = 0; p < grid.count; p++)
         total += grid.shares[p];
