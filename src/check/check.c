@@ -45,16 +45,6 @@ static const double *sample_parameters(Checker *checker, int index, Random *rand
     return point;
 }
 
-Checker *checker_create(Arena *arena, const Problem *problem, Run *run) {
-    Checker *checker = NEW(arena, Checker, 1);
-    const Form *form = form_create(arena, problem);
-    *checker = (Checker){arena, .form = form, run, 1};
-    if (problem->input_count > problem->coordinate_count)
-        checker->trial_count += PARAMETER_SAMPLES[form->dimension];
-    checker->trials = NEW(arena, Trial, checker->trial_count);
-    return checker;
-}
-
 static void create_studies(Checker *checker) {
     const Form *form = checker->form;
     Random random = {checker->run->seed};
@@ -65,6 +55,18 @@ static void create_studies(Checker *checker) {
             study_create(checker->arena, form, checker->run,
                          form->problem->field_count > form_field_count(form), parameters, guesses);
     }
+}
+
+Checker *checker_create(Arena *arena, const Problem *problem, Run *run) {
+    Checker *checker = NEW(arena, Checker, 1);
+    const Form *form = form_create(arena, problem);
+    *checker = (Checker){arena, .form = form, run, 1};
+    if (problem->input_count > problem->coordinate_count)
+        checker->trial_count += PARAMETER_SAMPLES[form->dimension];
+    checker->trials = NEW(arena, Trial, checker->trial_count);
+    if (!form->fault)
+        create_studies(checker);
+    return checker;
 }
 
 static bool is_near(Arena *arena, const Study *study, const Model *model) {
@@ -213,18 +215,16 @@ Verdict checker_judge(Checker *checker, const Model *model, const double *unknow
         return verdict_without_grid(STATUS_UNCHECKED,
                                     "With no cost, the grid cannot tell which of the controls that meet the "
                                     "constraints is wanted: add `minimize`.");
-    if (!checker->trials->study)
-        create_studies(checker);
+
     Trial *middle = checker->trials, *end = middle + checker->trial_count;
     for (Trial *trial = middle; trial < end; trial++) {
         run_report(checker->run, "check", trial - middle, NAN, NAN);
         start_trial(arena, trial, model, unknowns);
         if (!study_has_solution(trial->study)) {
             trial->reusable = false;
-            return verdict_without_grid(STATUS_UNCHECKED,
-                                        with_parameters(arena, trial->study,
-                                                        "The equations could not be solved on the grid: they "
-                                                        "may have no solution, or one that blows up."));
+            const char *message = text_format(arena, "The problem could not be solved on a grid: %s.",
+                                              study_fault(trial->study));
+            return verdict_without_grid(STATUS_UNCHECKED, with_parameters(arena, trial->study, message));
         }
     }
     const double *floors = checker->trial_count > 1 ? pooled_scales(arena, checker) : NULL;

@@ -58,10 +58,8 @@ static void start_from(Method *method, const Model *model, const Expr *const *fo
 static void solve_first(Method *method) {
     study_solve(method->study, method->source);
     if (!study_has_solution(method->study))
-        fail(ERROR_INPUT,
-             "the equations of %s could not be solved on the grid: they may have no solution, or one that "
-             "blows up",
-             method->study->form->problem->source.name);
+        fail(ERROR_INPUT, "%s could not be solved on a grid: %s", method->study->form->problem->source.name,
+             study_fault(method->study));
 }
 
 static Measures own_measures(const Method *method, double uncontrolled_cost) {

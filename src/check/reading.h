@@ -15,7 +15,7 @@ typedef struct {
 
 Reader reader_create(Arena *arena, const Study *study, const Model *model, const Expr *const *formulas,
                      int first, int count);
-void reader_read(void *reader, const Raster *raster, double *samples);
+void reader_read(void *context, const Raster *raster, double *samples);
 
 static inline Source reader_source(Reader *reader) {
     return (Source){reader_read, reader, reader->first == 0};

@@ -68,9 +68,10 @@ static void find_slopes(Fit *fit) {
                      fit->centre[i] == (rise > 0 ? unknown->min : unknown->max) ? 0 : 0.5 / DIFFERENCE,
                      slopes);
     }
-    for (size_t i = 0; i < fit->count * fit->count; i++)
-        fit->directions[i] = vector_dot(fit->rows, fit->slopes + i / fit->count * fit->rows,
-                                        fit->slopes + i % fit->count * fit->rows);
+    for (size_t i = 0; i < fit->count; i++)
+        for (size_t j = 0; j < fit->count; j++)
+            fit->directions[i * fit->count + j] =
+                vector_dot(fit->rows, fit->slopes + i * fit->rows, fit->slopes + j * fit->rows);
     LAPACKE_dsyev(LAPACK_COL_MAJOR, 'V', 'L', (int)fit->count, fit->directions, (int)fit->count,
                   fit->strengths);
 }

@@ -76,8 +76,8 @@ static bool iterate(const Newton *newton) {
         }
         save_states(newton);
         double size = relative_size(newton, correction, correction), length = 1, ratio = INFINITY;
-        for (int halving = 0; isfinite(size) && halving < (fresh ? MOST_HALVINGS : 1);
-             halving++, length /= 2) {
+        for (int halving = 0; isfinite(size) && halving < (fresh ? MOST_HALVINGS : 1); halving++) {
+            length = ldexp(1, -halving);
             move_states(newton, length, correction);
             if (size <= SETTLED)
                 return true;

@@ -139,10 +139,11 @@ static double search_line(Optimizer *optimizer, double length) {
     double before = merit_at(optimizer, 0);
     if (optimizer->reduced->shift > 0)
         length = fmin(length, LONGEST_MOVE / move);
-    for (int halving = 0; halving < MOST_HALVINGS; halving++, length /= 2) {
+    for (int halving = 0; halving < MOST_HALVINGS; halving++) {
         double merit = merit_at(optimizer, length);
         if (merit <= before || (isfinite(merit) && length * move <= TRUSTED_MOVE))
             break;
+        length /= 2;
     }
     return length;
 }

@@ -50,7 +50,9 @@ static double tail_of(const Lines *lines, const double *samples) {
 
 static void add_axis(Roughness *roughness, int axis, int element_count, const Raster *raster,
                      const double *fine, const double *coarse, const Lines *lines, double scale) {
-    size_t outer_count = raster_size(raster) / lines->inner / raster->counts[axis];
+    size_t outer_count = 1;
+    for (int a = 0; a < axis; a++)
+        outer_count *= raster->counts[a];
     for (size_t outer = 0; outer < outer_count; outer++) {
         double weight = weight_at(raster, 0, axis, outer) / (scale * scale);
         for (int element = 0; element < element_count; element++) {

@@ -12,7 +12,8 @@ enum { MOST_ROUNDS = 40, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
 static const double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
 static const double GIVE_SHARES[] = {0.3,
                                      0.15}; // of --tol: they differ, so that their effect counts as error
-static const double MOST_EFFORT = 4e6;
+static const double MOST_EFFORT = 4e6, MOST_FIRST_EFFORT = 2e7;
+static const double UNRESOLVED = 0.05; // a relative error at which a solution is no guide to the next
 static const int LEAST_SAMPLES[AXES + 1] = {1, 512, 96, 32,
                                             16}; // along an axis, by the number of coordinates
 
@@ -261,7 +262,9 @@ void study_solve(Study *study, Source source) {
     study->left_saddle = false;
     study->rounds = study->troubled_rounds = 0;
     study->early_effort = 0;
-    for (int retry = 0; retry <= MOST_RETRIES && (retry == 0 || is_affordable(study, &mesh)); retry++) {
+    for (int retry = 0;
+         retry <= MOST_RETRIES && effort_of(study, &mesh) <= (retry ? MOST_EFFORT : MOST_FIRST_EFFORT);
+         retry++) {
         if (solve_on(study, &mesh, source, false) != OUTCOME_FAILED || run_must_stop(study->run))
             return;
         mesh = mesh_halve(study->arena, study->form, &mesh);
@@ -281,6 +284,14 @@ Roughness study_roughness(const Study *study, const double *allowed) {
     return roughness;
 }
 
+// A mesh that is far too coarse can lead from the start to another local minimum.
+static bool may_have_strayed(const Study *study) {
+    bool rough = study->outcome != OUTCOME_SOLVED;
+    for (int state = 0; state < study->form->problem->state_count; state++)
+        rough |= study->errors[state] > UNRESOLVED * study->sizes[state];
+    return rough && !study->form->quadratic;
+}
+
 bool study_refine(Study *study, Source source, const Roughness *roughness, double gain) {
     study->troubled_rounds = study->outcome == OUTCOME_UNSETTLED ? study->troubled_rounds + 1 : 0;
     if (study->rounds++ >= MOST_ROUNDS || study->troubled_rounds >= MOST_TROUBLED_ROUNDS ||
@@ -289,8 +300,9 @@ bool study_refine(Study *study, Source source, const Roughness *roughness, doubl
     Mesh mesh = mesh_refine(study->arena, study->form, roughness, gain);
     if (!is_affordable(study, &mesh))
         mesh = mesh_refine(study->arena, study->form, roughness, 1);
+    bool goes_on = study->optimizing && !(source.has_states && may_have_strayed(study));
     return is_affordable(study, &mesh) &&
-           solve_on(study, &mesh, study->optimizing ? source_of(&study->solutions[FINE]) : source, true) <
+           solve_on(study, &mesh, goes_on ? source_of(&study->solutions[FINE]) : source, goes_on) <
                OUTCOME_FAILED;
 }
 
@@ -310,6 +322,12 @@ double study_uncontrolled_cost(const Study *study) {
     double cost = values ? grid_cost(study->solutions[FINE].grid, values, NULL) : NAN;
     arena_free(scratch);
     return cost;
+}
+
+const char *study_fault(const Study *study) {
+    return effort_of(study, &study->mesh) > MOST_FIRST_EFFORT
+               ? "its data jump at too many places"
+               : "its equations may have no solution, or one that blows up";
 }
 
 const char *study_describe(Arena *arena, const Study *study) {

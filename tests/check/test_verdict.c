@@ -3,10 +3,12 @@
 
 #include "check/check.h"
 
+enum { MOST_FIELDS = 5 };
+
 // `formulas` has one for each field.
 static const Model *model_of(Arena *arena, const Problem *problem, const char *const *formulas) {
     Model *model = model_create(arena, problem->pool, problem->input_count);
-    for (int field = 0; field < problem->field_count; field++)
+    for (int field = 0; field < problem->field_count && field < MOST_FIELDS; field++)
         model_add_output(model, problem->field_names[field], formula_of(problem, formulas[field]));
     return model;
 }
@@ -17,7 +19,7 @@ static Verdict judged(Arena *arena, const char *text, double tol, const char *co
                          model_of(arena, problem, formulas), NULL);
 }
 
-#define JUDGED(text, tol, ...) judged(arena, text, tol, (const char *[]){__VA_ARGS__})
+#define JUDGED(text, tol, ...) judged(arena, text, tol, (const char *[MOST_FIELDS]){__VA_ARGS__})
 static void assert_status(Verdict verdict, Status wanted) {
     assert_that(verdict.status == wanted, "status %d: %s", verdict.status, verdict.message);
 }
@@ -48,7 +50,7 @@ TEST(measures_an_error_planted_in_each_field) {
     Checker *checker = checker_create(arena, problem, run_with(arena, 1e-3));
     static const double SIZES[] = {0.1, 0.02, 3e-3, 1.2e-3, 3e-4};
     for (int i = 0; i < 3 * LENGTH(SIZES); i++) {
-        const char *formulas[] = {REACH_STATE, REACH_CONTROL, "-2*" REACH_CONTROL};
+        const char *formulas[MOST_FIELDS] = {REACH_STATE, REACH_CONTROL, ("-2*" REACH_CONTROL)};
         int field = i % 3;
         double size = SIZES[i / 3];
         formulas[field] = text_format(arena, "%s*(1 + %g*sqrt(2)*cos(6*pi*x))", formulas[field], size);
