@@ -4,6 +4,7 @@ JOBS ?= $(shell nproc)
 # Debian's own Python, which sees Debian's pytest and NumPy.
 PYTHON ?= /usr/bin/python3
 
+MAKEFLAGS += --no-print-directory
 .PHONY: all demo test install deb clean
 
 all:
