@@ -3,6 +3,7 @@ project(pinnace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Optimal control of differential equations that are stated as formulas")
 
 option(PINNACE_TESTS "Build the unit tests" ON)
+option(PINNACE_CUDA "Build the module for --device cuda, which needs the CUDA toolkit" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -14,7 +15,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+set(options -Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
 add_compile_definitions(_GNU_SOURCE)
 
 # Debian may hold several builds of OpenBLAS. The OpenMP one shares our threads.
@@ -24,7 +26,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke yaml-0.1 jansson zlib)
 find_path(SUITESPARSE_HEADERS umfpack.h PATH_SUFFIXES suitesparse REQUIRED)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-set(libraries PkgConfig::LIBRARIES OpenMP::OpenMP_C csv umfpack klu lbfgsb m)
+set(libraries PkgConfig::LIBRARIES OpenMP::OpenMP_C csv umfpack klu lbfgsb m ${CMAKE_DL_LIBS})
 add_link_options(LINKER:--as-needed)
 
 function(embed list)
@@ -42,6 +44,7 @@ include(cmake/kernels.cmake)
 
 # All of the library, with its insides in reach of the tests.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX /src/cuda/module/)
 add_library(pinnace_core STATIC ${core_sources} embedded_examples.c embedded_assets.c)
 target_include_directories(pinnace_core PUBLIC src include)
 target_include_directories(pinnace_core SYSTEM PUBLIC ${SUITESPARSE_HEADERS})
@@ -65,8 +68,6 @@ else()
   target_link_libraries(command PRIVATE pinnace m)
 endif()
 
-include(cmake/install.cmake)
-
 if(PINNACE_TESTS)
   enable_testing()
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/test_*.c)
@@ -80,3 +81,6 @@ if(PINNACE_TESTS)
   endforeach()
   target_link_options(test_wrong_adjoint PRIVATE LINKER:--wrap=system_derive)
 endif()
+
+include(cmake/cuda.cmake)
+include(cmake/install.cmake)

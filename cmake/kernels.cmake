@@ -9,4 +9,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   link_libraries(sleef)
 endif()
 # Vectors are passed only to inlined functions, so GCC's notes on their calling convention do not apply.
-add_compile_options($<$<C_COMPILER_ID:GNU,Clang>:-Wno-psabi>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU,Clang>:-Wno-psabi>)

@@ -32,7 +32,6 @@ static Run start_run(pinnace_options *options) {
                  .time_limit = options->time_limit,
                  .iterations = options->iterations,
                  .paper_preset = options->preset == PINNACE_PRESET_PAPER,
-                 .device = DEVICE_CPU,
                  .started = clock_seconds(),
                  .on_progress = pass_progress,
                  .wants_stop = ask_to_stop,

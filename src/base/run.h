@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
-
 typedef struct {
     const char *stage; // "train", "check", ...
     long step;
@@ -21,8 +19,8 @@ typedef struct {
     double time_limit; // seconds from `started`
     long iterations;   // negative: no limit
     bool paper_preset;
-    Device device;
-    double started; // by clock_seconds
+    const struct Gpu *gpu; // NULL: train on the CPU
+    double started;        // by clock_seconds
     // Either may be NULL. Both are called on the thread that started the run.
     void (*on_progress)(void *listener, const Progress *progress);
     bool (*wants_stop)(void *listener);

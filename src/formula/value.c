@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formula/table.h"
+
 double operation_value(ExprKind kind, double a, double b) {
     switch (kind) {
     case EXPR_ADD: return a + b;
@@ -36,24 +38,7 @@ double operation_value(ExprKind kind, double a, double b) {
 }
 
 double table_value(const Table *table, double at) {
-    int low = 0, high = table->count - 1;
-    if (isnan(at))
-        return at;
-    if (at <= table->at[low])
-        return table->values[low];
-    if (at >= table->at[high])
-        return table->values[high];
-    while (high - low > 1) {
-        int middle = low + (high - low) / 2;
-        if (table->at[middle] <= at)
-            low = middle;
-        else
-            high = middle;
-    }
-    if (table->hold)
-        return table->values[low];
-    double fraction = (at - table->at[low]) / (table->at[high] - table->at[low]);
-    return table->values[low] + fraction * (table->values[high] - table->values[low]);
+    return table_look_up(table, at);
 }
 
 // Shared nodes are worked out once. Both arrays are indexed by id.

@@ -46,3 +46,7 @@ static inline int network_source_width(const Network *network, int source) {
 static inline int layer_weight_count(const Layer *layer) {
     return layer->width * (layer->fan_in + 1);
 }
+
+static inline size_t layer_bias_offset(const Layer *layer) {
+    return layer->offset + (size_t)layer->width * layer->fan_in;
+}

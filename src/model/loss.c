@@ -3,23 +3,10 @@
 #include <cblas.h>
 #include <string.h>
 
-#include "model/plan.h"
+#include "model/loss_layout.h"
 
 // JᵀJ grows by this many tiles of rows at a time, or one for each thread.
 enum { TILES_A_BATCH = 8 };
-
-typedef struct {
-    const Plan *plan;
-    const double *points, *weights;
-    int group_size;
-    size_t memory_at;
-} Part;
-
-typedef struct {
-    int site_count, formula_count, column_count, part_count;
-    Part *parts;
-    size_t first_row;
-} Block;
 
 // One tile of a block's sites.
 typedef struct {
@@ -34,25 +21,13 @@ typedef struct {
 } Worker;
 
 typedef struct {
-    int first, count;
-} Span;
-
-// The weights that the rows of one formula of a block depend on.
-typedef struct {
-    const Block *block;
-    int formula, span_count;
-    Span *spans;
-} Support;
-
-typedef struct {
     Arena *arena;
     const Kernels *kernels;
-    int weight_count, threads, block_count, task_count, support_count;
-    Block *blocks;
+    int weight_count, threads, task_count;
+    LossLayout layout;
     Task *tasks;
     Worker *workers;
     void *weights, *linearized_weights; // in the kernels' precision
-    Support *supports;
     int batch_size;
     size_t jacobian_stride;
     double *jacobian; // [weight][row of the batch]
@@ -166,26 +141,7 @@ static void pull_back(void *self, const double *rows, double *product) {
     multiply_transposed(loss, loss->linearized_weights, rows, NULL, product);
 }
 
-static Support find_support(const Loss *loss, const Block *block, int formula, bool *touched) {
-    Support support = {.block = block, .formula = formula};
-    memset(touched, 0, loss->weight_count * sizeof(bool));
-    for (int p = 0; p < block->part_count; p++)
-        plan_mark_weights(block->parts[p].plan, formula, touched);
-    for (int w = 0; w < loss->weight_count; w++) {
-        if (touched[w] && (!w || !touched[w - 1]))
-            PUSH(loss->arena, support.spans, support.span_count, (Span){w, 0});
-        if (touched[w])
-            support.spans[support.span_count - 1].count++;
-    }
-    return support;
-}
-
 static void prepare_linearizing(Loss *loss) {
-    bool *touched = NEW(loss->arena, bool, loss->weight_count);
-    for (int b = 0; b < loss->block_count; b++)
-        for (int j = 0; j < loss->blocks[b].formula_count; j++)
-            PUSH(loss->arena, loss->supports, loss->support_count,
-                 find_support(loss, &loss->blocks[b], j, touched));
     loss->batch_size = TILE * loss->threads * ((TILES_A_BATCH + loss->threads - 1) / loss->threads);
     loss->jacobian_stride = loss->batch_size + 8; // a power of two would crowd the cache's sets
     loss->jacobian = NEW(loss->arena, double, loss->weight_count * loss->jacobian_stride);
@@ -235,35 +191,14 @@ static void linearize(void *self, const double *weights, double *rows, double *g
     size_t n = loss->weight_count;
     for (size_t i = 0; i < n; i++)
         memset(gram + i * n + i, 0, (n - i) * sizeof(double));
-    for (const Support *support = loss->supports; support < loss->supports + loss->support_count; support++)
+    const Support *supports = loss->layout.supports;
+    for (const Support *support = supports; support < supports + loss->layout.support_count; support++)
         for (int first = 0, left; (left = support->block->site_count - first) > 0;
              first += loss->batch_size) {
             int count = left < loss->batch_size ? left : loss->batch_size;
             fill_jacobian(loss, support, first, count, rows);
             add_to_gram(loss, support, count, gram);
         }
-}
-
-// Returns the memory that a worker needs for it.
-static size_t plan_block(const Loss *loss, const Model *model, const LossBlock *given, Block *block) {
-    *block = (Block){.site_count = given->site_count,
-                     .formula_count = given->formula_count,
-                     .column_count = model->input_count + given->extra_columns,
-                     .part_count = given->part_count,
-                     .parts = NEW(loss->arena, Part, given->part_count)};
-    const Expr **formulas = NEW(loss->arena, const Expr *, given->formula_count);
-    size_t bytes = 0;
-    for (int p = 0; p < given->part_count; p++) {
-        const LossPart *part = &given->parts[p];
-        for (int j = 0; j < given->formula_count; j++)
-            formulas[j] = part->formulas[j] ? part->formulas[j] : expr_number(model->pool, 0);
-        const Plan *plan =
-            plan_create(loss->arena, model, formulas, given->formula_count, loss->kernels, true);
-        block->parts[p] =
-            (Part){plan, part->points, part->weights, part->group_size ? part->group_size : 1, bytes};
-        bytes += plan->bytes;
-    }
-    return bytes;
 }
 
 LeastSquares loss_create(Arena *arena, const Model *model, const LossBlock *blocks, int block_count,
@@ -273,19 +208,16 @@ LeastSquares loss_create(Arena *arena, const Model *model, const LossBlock *bloc
                    .kernels = kernels,
                    .weight_count = model->weight_count,
                    .threads = threads,
-                   .block_count = block_count,
-                   .blocks = NEW(arena, Block, block_count),
+                   .layout = loss_lay_out(arena, model, blocks, block_count, kernels),
                    .workers = NEW(arena, Worker, threads),
                    .weights = arena_alloc(arena, model->weight_count, kernels->real_size),
                    .linearized_weights = arena_alloc(arena, model->weight_count, kernels->real_size)};
-    size_t row_count = 0, most_bytes = 0, most_formulas = 0;
+    size_t most_bytes = 0, most_formulas = 0;
     for (int b = 0; b < block_count; b++) {
-        Block *block = &loss->blocks[b];
-        size_t bytes = plan_block(loss, model, &blocks[b], block), formula_count = block->formula_count;
-        most_bytes = bytes > most_bytes ? bytes : most_bytes;
+        const Block *block = &loss->layout.blocks[b];
+        size_t formula_count = block->formula_count;
+        most_bytes = block->bytes > most_bytes ? block->bytes : most_bytes;
         most_formulas = formula_count > most_formulas ? formula_count : most_formulas;
-        block->first_row = row_count;
-        row_count += block->site_count * formula_count;
         for (int first = 0; first < block->site_count; first += TILE)
             PUSH(arena, loss->tasks, loss->task_count,
                  (Task){block, first, tile_size(first, block->site_count)});
@@ -294,5 +226,6 @@ LeastSquares loss_create(Arena *arena, const Model *model, const LossBlock *bloc
         loss->workers[w] =
             (Worker){arena_alloc(arena, most_bytes, 1), NEW(arena, double, most_formulas *TILE),
                      arena_alloc(arena, model->weight_count, kernels->real_size)};
-    return (LeastSquares){loss, model->weight_count, row_count, residuals, linearize, pull_back, gradient};
+    return (LeastSquares){
+        loss, model->weight_count, loss->layout.row_count, residuals, linearize, pull_back, gradient};
 }

@@ -58,6 +58,11 @@ static inline const double *plan_result(const Plan *plan, void *memory, int resu
 
 enum { EVERY_FORMULA = -1 };
 
+// The layers that a reverse pass goes through, or NULL if none.
+static inline const bool *plan_layers_of(const NetworkPlan *step, int formula) {
+    return formula == EVERY_FORMULA ? step->pass.layers : step->layers_of[formula];
+}
+
 // After plan_forward in the same memory: adds d(Σ seeds[formula][TILE] × formulas)/d weights, over one
 // formula or EVERY_FORMULA, to `sensitivity`.
 void plan_backward(const Plan *plan, const void *weights, int count, void *memory, int formula,

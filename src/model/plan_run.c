@@ -119,8 +119,7 @@ static void reverse_scalar(const Reversal *reversal, int k) {
 
 static void reverse_network(const Reversal *reversal, const NetworkPlan *step, const void *weights) {
     const Plan *plan = reversal->plan;
-    const bool *layers =
-        reversal->formula == EVERY_FORMULA ? step->pass.layers : step->layers_of[reversal->formula];
+    const bool *layers = plan_layers_of(step, reversal->formula);
     if (!layers)
         return;
     void *cotangents = memory_at(reversal->memory, plan->cotangents_at);

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "base/random.h"
+#include "kernel/every_operation.h"
 #include "kernel/vector.h"
 
 #define REAL_BYTES 8
@@ -40,24 +41,8 @@ static void check_formulas(Arena *arena, const Expr *const *formulas, int count)
 }
 
 TEST(every_operation_matches_the_plain_value) {
-    ExprPool *pool = pool_create(arena);
-    const Expr *x = expr_input(pool, 0), *y = expr_input(pool, 1), *number = expr_constant(pool, "k", 0.3);
-    const Expr **formulas = NULL;
-    int count = 0;
-    for (int kind = EXPR_ADD; kind <= EXPR_LESS_EQUAL; kind++) {
-        PUSH(arena, formulas, count, expr_binary(pool, (ExprKind)kind, x, y));
-        PUSH(arena, formulas, count, expr_binary(pool, (ExprKind)kind, number, y));
-        PUSH(arena, formulas, count, expr_binary(pool, (ExprKind)kind, x, number));
-    }
-    for (int kind = EXPR_NEG; kind <= EXPR_ERFC; kind++)
-        PUSH(arena, formulas, count, expr_unary(pool, (ExprKind)kind, x));
-    for (int halves = -7; halves <= 15; halves++)
-        PUSH(arena, formulas, count, expr_binary(pool, EXPR_POW, x, expr_number(pool, halves / 2.0)));
-    const Table table = {"table", 3, (double[]){0, 0.5, 1}, (double[]){2, -1, 4}, false};
-    PUSH(arena, formulas, count, expr_table(pool, &table, x));
-    PUSH(arena, formulas, count, expr_if(pool, expr_binary(pool, EXPR_LESS, x, y), x, number));
-    PUSH(arena, formulas, count, expr_unary(pool, EXPR_SIN, number));
-    check_formulas(arena, formulas, count);
+    ExprList formulas = every_operation(arena, pool_create(arena));
+    check_formulas(arena, formulas.items, formulas.count);
 }
 
 TEST(random_graphs_survive_fusing_and_register_reuse) {

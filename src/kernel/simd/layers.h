@@ -1,8 +1,10 @@
 // A tile through a network and back. A layer is Z = W X + b, A = σ(Z), and b reaches only the value channel.
 #pragma once
 
+#include "kernel/simd/lanes.h"
+
+#include "kernel/activation.h"
 #include "kernel/kernels.h"
-#include "kernel/simd/activation.h"
 #include "kernel/simd/product.h"
 
 // Calls function(activation, ...) with a constant, so that each loop is compiled for one activation.
@@ -17,10 +19,6 @@
 
 INLINE size_t layer_start(const Pass *pass, int layer) {
     return pass->first_rows[layer] * pass->stride;
-}
-
-INLINE size_t bias_offset(const Layer *layer) {
-    return layer->offset + (size_t)layer->width * layer->fan_in;
 }
 
 INLINE void activate_layer(Activation activation, Pass pass, int width, const Real *biases, Real *unit,
@@ -58,7 +56,7 @@ static void layer_forward(const Pass *pass, int l, const Real *weights, Real *un
         multiply(&product, pass_channel_count(pass) * points);
         product.weights += product.depth;
     }
-    FOR_ACTIVATION(layer->activation, activate_layer, *pass, layer->width, weights + bias_offset(layer),
+    FOR_ACTIVATION(layer->activation, activate_layer, *pass, layer->width, weights + layer_bias_offset(layer),
                    product.out, points)
 }
 
@@ -123,7 +121,7 @@ static void layer_backward(const Pass *pass, const bool *layers, int l, const Re
     FOR_ACTIVATION(layer->activation, activate_layer_backward, *pass, layer->width,
                    units + layer_start(pass, l), own, points)
     for (int i = 0; i < layer->width; i++)
-        add_bias_sensitivity(own + i * pass->stride, bias_offset(layer) + i, points, sensitivity);
+        add_bias_sensitivity(own + i * pass->stride, layer_bias_offset(layer) + i, points, sensitivity);
     for (int s = 0; s < layer->source_count; s++) {
         int source = layer->sources[s], width = network_source_width(pass->network, source);
         Dots dots = {.left = own,

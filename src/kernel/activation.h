@@ -1,5 +1,5 @@
-// Activations and their derivative channels, for one unit. Only the operations of lanes.h are used, so any
-// back end that supplies those can share these rules.
+// Activations and their derivative channels, for one unit. The CPU and the GPU share these rules: each
+// includes its own lanes.h first.
 //
 // With a = σ(z), slope = σ', bend = σ''/σ' and twist = d bend/da are all functions of a alone:
 //     a_i  = slope z_i
@@ -8,7 +8,6 @@
 #pragma once
 
 #include "kernel/pass.h"
-#include "kernel/simd/lanes.h"
 
 INLINE Lanes activation_value(Activation activation, Lanes z) {
     switch (activation) {
@@ -60,7 +59,7 @@ INLINE void activate_backward(Activation activation, const Pass *pass, const Rea
                               size_t step) {
     Shape shape = activation_shape(activation, load(unit));
     Lanes bent = splat(0), twisted = splat(0);
-    for (int c = 1; c < pass_channel_count(pass); c++) {
+    for (int c = 1; c <= pass->first_count + pass->second_count; c++) {
         Lanes seed = load(cotangent + c * step);
         bent += seed * load(unit + c * step);
         store(cotangent + c * step, shape.slope * seed);

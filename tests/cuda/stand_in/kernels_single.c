@@ -1,0 +1,3 @@
+#include "kernel_language.h"
+
+#include "cuda/module/kernels_single.cu"
