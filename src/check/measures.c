@@ -195,7 +195,8 @@ static const Measure *sure_miss(const Measures *measures, bool last_word) {
     for (const Measure *measure = measures->items; measure < counted_end(measures); measure++) {
         bool sure = measure->doubt <= SURE_SHARE * measure->error ||
                     (last_word && measure->error - 2 * measure->doubt > measure->allowed);
-        if (sure && measure->error + measure->doubt > measure->allowed &&
+        if (sure && (isinf(measure->error) || study_is_resolved(measures->study)) &&
+            measure->error + measure->doubt > measure->allowed &&
             (!worst || measure->error / measure->allowed > worst->error / worst->allowed))
             worst = measure;
     }
@@ -230,6 +231,8 @@ bool measures_decide(const Measures *measures, double *gain) {
     }
     if (!has_optimum(measures->study))
         return study_is_infeasible(measures->study);
+    if (!study_is_resolved(measures->study))
+        *gain = fmax(*gain, 10);
     return measures_excess(measures, &worst) <= 1 || (known && sure_miss(measures, false));
 }
 

@@ -100,6 +100,20 @@ void roughness_add_at(Roughness *roughness, const double at[AXES], double square
     }
 }
 
+void roughness_spread(Roughness *roughness) {
+    int axis = 0;
+    double roughest = 0;
+    for (int a = 0; a < AXES; a++)
+        for (int element = 0; element < roughness->mesh.counts[a]; element++)
+            if (roughness->squares[a][element] > roughest) {
+                roughest = roughness->squares[a][element];
+                axis = a;
+            }
+    vector_zero(4 * (size_t)roughness->mesh.counts[axis], roughness->quarters[axis]);
+    for (int element = 0; element < roughness->mesh.counts[axis]; element++)
+        roughness->squares[axis][element] = roughest;
+}
+
 // The sum over the elements that are smoother than `limit`, and the roughest of all.
 static double sum_below(const Roughness *roughness, double limit, double *roughest) {
     const Mesh *mesh = &roughness->mesh;

@@ -21,6 +21,9 @@ void roughness_add(Arena *arena, Roughness *roughness, const Raster *raster, con
 // Counts an error at one position along each axis.
 void roughness_add_at(Roughness *roughness, const double at[AXES], double square);
 
+// Makes all elements along the axis of the roughest one as rough as that.
+void roughness_spread(Roughness *roughness);
+
 // Splits the roughest elements, as many as it takes for the others to make an error `gain` times smaller.
 Mesh mesh_refine(Arena *arena, const Form *form, const Roughness *roughness, double gain);
 Mesh mesh_halve(Arena *arena, const Form *form, const Mesh *mesh);

@@ -25,7 +25,7 @@ typedef struct StepSolver {
     Separable *separable; // or NULL
     int fitted_step, fitted_version;
     bool exact; // so that it needs no GMRES
-    double *basis, *directions;
+    double *basis, *directions, *solution;
 } StepSolver;
 
 static void release(void *resource) {
@@ -65,6 +65,7 @@ Stepper *stepper_create(Arena *arena, Grid *grid) {
         solver->matrices[later] = matrix_room(arena, stepper->jacobian, later);
     if (grid->form->dimension >= 2) {
         solver->separable = separable_create(arena, stepper->jacobian);
+        solver->solution = NEW(arena, double, count);
         solver->basis = NEW(arena, double, (MOST_KRYLOV + 1) * count);
         solver->directions = NEW(arena, double, MOST_KRYLOV *count);
     }
@@ -154,23 +155,17 @@ static bool solve_directly(Stepper *stepper, int step, bool transposed, double *
     return true;
 }
 
-// GMRES, preconditioned on the right. It leaves `vector` alone if it fails.
-static bool solve_iteratively(Stepper *stepper, int step, bool transposed, double *vector) {
+// One cycle of GMRES, preconditioned on the right, on the residual at the head of the basis. It adds to
+// `solution`, and returns the norm of what is left.
+static double gmres_cycle(Stepper *stepper, int step, bool transposed, double wanted, int most,
+                          double *solution) {
     StepSolver *solver = stepper->solver;
     size_t count = (size_t)grid_step_rows(stepper->grid, step).count * stepper->grid->size;
     double triangle[MOST_KRYLOV][MOST_KRYLOV + 1], cosines[MOST_KRYLOV], sines[MOST_KRYLOV];
-    double norm = sqrt(vector_dot(count, vector, vector)), rest[MOST_KRYLOV + 1] = {norm};
-    if (norm == 0 || !isfinite(norm))
-        return true;
-    vector_copy(count, vector, solver->basis);
-    if (solver->exact) {
-        separable_solve(solver->separable, step, transposed, solver->basis, vector);
-        return true;
-    }
-    vector_scale(count, 1 / norm, solver->basis);
+    double rest[MOST_KRYLOV + 1] = {sqrt(vector_dot(count, solver->basis, solver->basis))};
+    vector_scale(count, 1 / rest[0], solver->basis);
     int k = 0;
-    int most = stepper->grid->form->frozen && stepper->grid->form->dimension == 2 ? SLOW_KRYLOV : MOST_KRYLOV;
-    for (; k < most && fabs(rest[k]) > KRYLOV_TOLERANCE * norm; k++) {
+    for (; k < most && fabs(rest[k]) > wanted; k++) {
         double *next = solver->basis + (k + 1) * count, *column = triangle[k];
         separable_solve(solver->separable, step, transposed, next - count, solver->directions + k * count);
         jacobian_apply(stepper->jacobian, step, transposed, solver->directions + k * count, stepper->work,
@@ -193,14 +188,43 @@ static bool solve_iteratively(Stepper *stepper, int step, bool transposed, doubl
         rest[k + 1] = -sines[k] * rest[k];
         rest[k] *= cosines[k];
     }
-    if (!(fabs(rest[k]) <= 100 * KRYLOV_TOLERANCE * norm))
-        return false;
-    vector_zero(count, vector);
+    double left = fabs(rest[k]);
     while (k--) {
         double amount = rest[k] / triangle[k][k];
         vector_add(k, -amount, triangle[k], rest);
-        vector_add(count, amount, solver->directions + k * count, vector);
+        vector_add(count, amount, solver->directions + k * count, solution);
     }
+    return left;
+}
+
+// It leaves `vector` alone if it fails. In three dimensions factors cost so much that it restarts while that
+// helps.
+static bool solve_iteratively(Stepper *stepper, int step, bool transposed, double *vector) {
+    StepSolver *solver = stepper->solver;
+    const Form *form = stepper->grid->form;
+    size_t count = (size_t)grid_step_rows(stepper->grid, step).count * stepper->grid->size;
+    vector_copy(count, vector, solver->basis);
+    if (solver->exact) {
+        separable_solve(solver->separable, step, transposed, solver->basis, vector);
+        return true;
+    }
+    double norm = sqrt(vector_dot(count, vector, vector)), left = norm;
+    int most = form->frozen && form->dimension == 2 ? SLOW_KRYLOV : MOST_KRYLOV;
+    if (norm == 0 || !isfinite(norm))
+        return true;
+    vector_zero(count, solver->solution);
+    for (;;) {
+        double before = left;
+        left = gmres_cycle(stepper, step, transposed, KRYLOV_TOLERANCE * norm, most, solver->solution);
+        if (left <= 100 * KRYLOV_TOLERANCE * norm)
+            break;
+        if (form->dimension < 3 || !(left < before / 2))
+            return false;
+        jacobian_apply(stepper->jacobian, step, transposed, solver->solution, stepper->work, solver->basis);
+        vector_add(count, -1, vector, solver->basis);
+        vector_scale(count, -1, solver->basis);
+    }
+    vector_copy(count, solver->solution, vector);
     return true;
 }
 

@@ -8,12 +8,12 @@
 #include "grid/survey.h"
 #include "grid/vector.h"
 
-enum { MOST_ROUNDS = 40, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
+enum { MOST_ROUNDS = 40, PATIENT_ROUNDS = 4, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
 static const double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
 static const double GIVE_SHARES[] = {0.3,
                                      0.15}; // of --tol: they differ, so that their effect counts as error
 static const double MOST_EFFORT = 4e6, MOST_FIRST_EFFORT = 2e7;
-static const double UNRESOLVED = 0.05; // a relative error at which a solution is no guide to the next
+static const double UNRESOLVED = 0.1; // a relative error
 static const int LEAST_SAMPLES[AXES + 1] = {1, 512, 96, 32,
                                             16}; // along an axis, by the number of coordinates
 
@@ -281,15 +281,21 @@ Roughness study_roughness(const Study *study, const double *allowed) {
         roughness_add(study->sample_arena, &roughness, &study->raster, study->samples[FINE] + field * size,
                       study->samples[COARSE] + field * size, degrees, allowed[field]);
     }
+    if (study->rounds >= PATIENT_ROUNDS && !study_is_resolved(study)) // what it damps away looks smooth
+        roughness_spread(&roughness);
     return roughness;
+}
+
+bool study_is_resolved(const Study *study) {
+    for (int state = 0; state < study->form->problem->state_count; state++)
+        if (study->errors[state] > UNRESOLVED * study->sizes[state])
+            return false;
+    return true;
 }
 
 // A mesh that is far too coarse can lead from the start to another local minimum.
 static bool may_have_strayed(const Study *study) {
-    bool rough = study->outcome != OUTCOME_SOLVED;
-    for (int state = 0; state < study->form->problem->state_count; state++)
-        rough |= study->errors[state] > UNRESOLVED * study->sizes[state];
-    return rough && !study->form->quadratic;
+    return !study->form->quadratic && (study->outcome != OUTCOME_SOLVED || !study_is_resolved(study));
 }
 
 bool study_refine(Study *study, Source source, const Roughness *roughness, double gain) {
@@ -325,9 +331,12 @@ double study_uncontrolled_cost(const Study *study) {
 }
 
 const char *study_fault(const Study *study) {
-    return effort_of(study, &study->mesh) > MOST_FIRST_EFFORT
-               ? "its data jump at too many places"
-               : "its equations may have no solution, or one that blows up";
+    if (effort_of(study, &study->mesh) > MOST_FIRST_EFFORT)
+        return "its data jump at too many places";
+    if (study->form->dimension == 3)
+        return "its equations may have no solution, or be too far from plain diffusion for the solver in "
+               "three dimensions";
+    return "its equations may have no solution, or one that blows up";
 }
 
 const char *study_describe(Arena *arena, const Study *study) {

@@ -55,6 +55,8 @@ Study *study_create(Arena *arena, const Form *form, Run *run, bool optimizing, c
 // Solves on the present mesh, or on a finer one if that is what it takes. `source` gives the controls, or
 // where the search for them starts.
 void study_solve(Study *study, Source source);
+// If the two solutions do not even roughly agree, their difference says nothing about their error.
+bool study_is_resolved(const Study *study);
 // Where the coarse solution errs, if field f may do so by allowed[f].
 Roughness study_roughness(const Study *study, const double *allowed);
 // Solves again on a mesh that should make the errors `gain` times smaller. Returns false, and keeps its

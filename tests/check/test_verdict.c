@@ -199,6 +199,14 @@ TEST(does_not_miss_a_narrow_source) {
     assert_status(verdict, STATUS_INACCURATE);
 }
 
+// The first steps are so long that both grids damp the swing away.
+TEST(does_not_trust_a_grid_that_resolves_nothing) {
+    assert_status(JUDGED("domain: {t: [0, 1000]}\nstates: [p, v]\nequations: [p_t = v, v_t = "
+                         "-p]\nconditions: {t = 0: [p = 1, v = 0]}",
+                         1e-3, "cos(t)", "-sin(t)"),
+                  STATUS_VERIFIED);
+}
+
 TEST(a_model_that_is_not_finite_is_inaccurate) {
     assert_status(JUDGED(REACH, 1e-3, REACH_STATE, "sqrt(x - 0.5)", "0"), STATUS_INACCURATE);
 }
@@ -240,6 +248,7 @@ int main(void) {
         cmocka_unit_test(a_poor_model_does_not_make_a_tight_limit_infeasible),
         cmocka_unit_test(samples_the_range_of_the_parameters),
         cmocka_unit_test(does_not_miss_a_narrow_source),
+        cmocka_unit_test(does_not_trust_a_grid_that_resolves_nothing),
         cmocka_unit_test(a_model_that_is_not_finite_is_inaccurate),
         cmocka_unit_test(says_what_no_grid_can_check),
         cmocka_unit_test(relative_error_uses_the_smaller_of_size_and_range),
