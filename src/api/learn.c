@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "output/feedback_outcome.h"
 
-enum { PAPER_LOOK_AHEAD = 11 };
+enum { PAPER_LOOK_AHEAD = 11, TIMED_PERIODS = 256 };
 static const double SURROGATE_SHARE = 0.5, LEARNING_SHARE = 0.9; // of the time limit, by their ends
 // By the dimension of space: a grid that is quick to learn on, and sensors enough to determine a smooth
 // state.
@@ -103,6 +103,15 @@ static Process *practice_plant(const School *school, const Surrogate *surrogate)
                            : process_on_surrogate(arena, &school->task, surrogate);
 }
 
+static double periods_per_second(Process *process) {
+    process_start(process, start_of_test(process->task->problem));
+    double started = clock_seconds();
+    int periods = 0;
+    while (periods < TIMED_PERIODS && !isnan(process_act(process, periods % process->task->actions.count)))
+        periods++;
+    return periods / (clock_seconds() - started);
+}
+
 static void judge(const School *school, Lessons *lessons, Process *practice, const Survey *survey) {
     Job *job = school->job;
     lessons->status = STATUS_UNCHECKED;
@@ -142,6 +151,7 @@ static Outcome learn(Job *job) {
     int look_ahead = options->look_ahead ? (int)options->look_ahead : PAPER_LOOK_AHEAD;
     lessons.learnt = job->run.paper_preset ? paper_q_learn(job->arena, practice, look_ahead, &job->run)
                                            : q_learn(job->arena, practice, &survey, &job->run);
+    lessons.plant_speed = periods_per_second(practice);
     job->train_seconds = run_seconds(&job->run);
     bool ran_out = job->train_seconds >= job->run.time_limit;
     judge(&school, &lessons, practice, &survey);

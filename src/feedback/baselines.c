@@ -4,37 +4,46 @@
 
 #include "base/text.h"
 
-enum { MOST_MOVES = 4, LONGEST_HOLD = 4096, LONGEST_SLOW_HOLD = 256, LONGEST_TUNING = 600, GAIN_STEPS = 12 };
+enum { EARLY_PERIODS = 16, SHORTEST_HOLD = 64, LONGEST_HOLD = 4096, LONGEST_SLOW_HOLD = 256 };
+enum { LONGEST_TUNING = 600, GAIN_STEPS = 12, MOST_MOVES = 4 };
 
-// Returns the quantity once its change since half the time is small against its change since the start.
-static double hold(Process *process, int action, bool *settles, Run *run) {
+typedef struct {
+    double early, last; // the quantity after EARLY_PERIODS, and at the end
+    bool settles;
+} Hold;
+
+// It has settled once the change since half the time is small against the change since the start.
+static Hold hold(Process *process, int action, Run *run) {
     const Expr *quantity = process->task->quantity;
     process_start(process, start_of_test(process->task->problem));
-    double first = process_value(process, quantity), halfway = first, now = first;
-    for (int p = 1; p <= (process->is_quick ? LONGEST_HOLD : LONGEST_SLOW_HOLD); p++) {
-        if (isnan(process_act(process, action)))
-            break;
+    double first = process_value(process, quantity);
+    Hold held = {first, first, false};
+    int longest = process->is_quick ? LONGEST_HOLD : LONGEST_SLOW_HOLD;
+    for (int p = 1; p <= longest && !held.settles && !isnan(process_act(process, action)); p++) {
         if (p & (p - 1))
             continue;
-        now = process_value(process, quantity);
-        if (p >= 64 && fabs(now - halfway) <= 1e-2 * fabs(now - first) + 1e-6 * fabs(now))
-            return now;
-        halfway = now;
+        double now = process_value(process, quantity);
+        held.settles =
+            p >= SHORTEST_HOLD && fabs(now - held.last) <= 1e-2 * fabs(now - first) + 1e-6 * fabs(now);
+        held.early = p <= EARLY_PERIODS ? now : held.early;
+        held.last = now;
         if (run_interrupted(run))
             break;
     }
-    *settles = false;
-    return now;
+    return held;
 }
 
 Reach reach_find(Process *process, Run *run) {
     const Task *task = process->task;
     Reach reach = {INFINITY, -INFINITY, task->quantity != NULL, 0};
+    Hold first = {0};
     for (int a = 0; task->quantity && a < task->actions.count; a++) {
-        double end = hold(process, a, &reach.settles, run);
-        reach.lowest = fmin(reach.lowest, end);
-        reach.highest = fmax(reach.highest, end);
-        reach.gain += !a ? -end : a + 1 == task->actions.count ? end : 0;
+        Hold held = hold(process, a, run);
+        first = a ? first : held;
+        reach.lowest = fmin(reach.lowest, held.last);
+        reach.highest = fmax(reach.highest, held.last);
+        reach.settles &= held.settles;
+        reach.gain = reach.settles ? held.last - first.last : held.early - first.early;
     }
     return reach;
 }
@@ -97,7 +106,7 @@ Controller pi_tune(Arena *arena, Process *process, Reach reach, CostScale scale,
     int count = process->is_quick ? 2 * GAIN_STEPS : GAIN_STEPS / 2;
     for (int p = 0; p < count; p++)
         for (int i = 0; i < count * 2 / 3; i++) {
-            Loop loop = {copysign(1, reach.gain), 0.5 * unit * pow(ratio, p), 0, 0};
+            Loop loop = {copysign(1, reach.gain), 0.25 * unit * pow(ratio, p), 0, 0};
             loop.integral = loop.proportional * pow(ratio, -i);
             episode_run(&episode, process, start_of_test(problem), (Controller){&loop, pi_choose}, run);
             double score = episode_score(&episode, scale);

@@ -7,7 +7,7 @@
 typedef struct {
     double lowest, highest; // of the values that it ends at
     bool settles;           // under every action
-    double gain;            // the end under the last action, less that under the first
+    double gain;            // the last action's end less the first's; if it does not settle, an early value's
 } Reach;
 
 Reach reach_find(Process *process, Run *run);

@@ -5,7 +5,7 @@
 #include "surrogate/verdict.h"
 
 enum { PERIODS_BETWEEN_LOOKS = 64 };
-static const double WHOLE_WEIGHT = 2, BROKEN_SCORE = 100;
+static const double BROKEN_SCORE = 1000;
 
 Episode episode_create(Arena *arena, const Process *process, int length, int recorded) {
     const Problem *problem = process->task->problem;
@@ -48,10 +48,16 @@ Spread episode_spread(const Episode *episode, const double *values, int first) {
     return (Spread){mean, sqrt(variance)};
 }
 
+// The mean cost is taken from each of several moments on, so that it tells when the last of the start is
+// gone.
 double episode_score(const Episode *episode, CostScale scale) {
-    double settled = episode_spread(episode, episode->costs, episode->length / 2).mean;
-    double whole = episode_spread(episode, episode->costs, 0).mean;
-    double score = asinh((settled - scale.usual) / scale.spread) +
-                   WHOLE_WEIGHT * asinh((whole - scale.usual) / scale.spread);
+    static const struct {
+        double from, weight;
+    } parts[] = {{0, 2}, {1.0 / 32, 0.3}, {1.0 / 16, 0.3}, {1.0 / 8, 0.3}, {1.0 / 4, 1.5}};
+    double score = 0;
+    for (int p = 0; p < LENGTH(parts); p++) {
+        double mean = episode_spread(episode, episode->costs, (int)(parts[p].from * episode->length)).mean;
+        score += parts[p].weight * asinh((mean - scale.usual) / scale.spread);
+    }
     return score < BROKEN_SCORE ? score : BROKEN_SCORE;
 }

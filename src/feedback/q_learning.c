@@ -18,10 +18,10 @@ enum {
     BATCH = 32,
     REPLAY_SIZE = 1 << 16,
     WARM_UP_STEPS = 256,
-    EXAMS = 60,
-    EXAM_EPISODES = 8,
+    EXAMS = 50,
+    EXAM_EPISODES = 12,
 };
-static const double VALUE_UNIT = 4, HUBER_WIDTH = 0.5, GAP = 0;
+static const double VALUE_UNIT = 4, HUBER_WIDTH = 0.5;
 static const double FIRST_RATE = 2e-3, MOST_CHANCE = 0.4;
 static const double LAST_RATE_SHARE = 0.01, EXPLORING_SHARE = 0.1, LARGEST_VALUE = 30;
 
@@ -55,15 +55,16 @@ static float head_value(const float *fields, int action_count, int action) {
     return fields[action_count] + fields[action] - sum / (float)action_count;
 }
 
-static void update(Learner *learner) {
+// The newest step is always in the batch, so the action that is best after it comes free, and is returned.
+static int update(Learner *learner) {
     const Replay *replay = &learner->replay;
     int size = learner->actor->size, actions = learner->process->task->actions.count, width = actions + 1;
+    int stored = learner->step < REPLAY_SIZE ? (int)learner->step : REPLAY_SIZE;
     int picks[BATCH], next_actions[BATCH];
     float befores[BATCH * MAX_INPUTS], afters[BATCH * MAX_INPUTS], fields[BATCH * (MOST_ACTIONS + 1)],
         targets[BATCH];
     for (int b = 0; b < BATCH; b++) {
-        picks[b] =
-            random_below(&learner->random, learner->step < REPLAY_SIZE ? (int)learner->step : REPLAY_SIZE);
+        picks[b] = b ? random_below(&learner->random, stored) : (int)((learner->step - 1) % REPLAY_SIZE);
         memcpy(befores + b * size, replay->befores + (size_t)picks[b] * size, size * sizeof(float));
         memcpy(afters + b * size, replay->afters + (size_t)picks[b] * size, size * sizeof(float));
     }
@@ -80,8 +81,7 @@ static void update(Learner *learner) {
     for (int b = 0; b < BATCH; b++) {
         float *own = fields + b * width;
         int action = replay->actions[picks[b]];
-        float miss = head_value(own, actions, action) - targets[b] +
-                     GAP * (own[largest_of(own, actions)] - own[action]);
+        float miss = head_value(own, actions, action) - targets[b];
         float slope = fabsf(miss) < HUBER_WIDTH ? miss : copysignf((float)HUBER_WIDTH, miss);
         learner->loss_sum += slope * (miss - slope / 2);
         for (int a = 0; a < actions; a++)
@@ -96,6 +96,7 @@ static void update(Learner *learner) {
               learner->gradient + learner->first_trained);
     if (learner->step % STEPS_PER_TARGET == 0)
         memcpy(learner->target, learner->online, learner->weight_count * sizeof(float));
+    return next_actions[0];
 }
 
 // Some episodes keep close to the policy, to learn where it will live; others stray.
@@ -114,10 +115,11 @@ static void train_for_an_episode(Learner *learner) {
     process_start(process,
                   start_random(problem, random_below(random, 8) ? START_SMOOTH : START_INITIAL, random));
     actor_observe(actor, process->readings, process->parameters, 0);
-    for (int age = 1; age <= survey->episode_length && learner->step < learner->steps; age++) {
+    int length = 1 + random_below(random, 3 * survey->episode_length / 2);
+    for (int age = 1, greedy = actor_choose(actor); age <= length && learner->step < learner->steps; age++) {
         size_t slot = learner->step++ % REPLAY_SIZE;
-        int action = random_uniform(random) < chance ? random_below(random, process->task->actions.count)
-                                                     : actor_choose(actor);
+        int action =
+            random_uniform(random) < chance ? random_below(random, process->task->actions.count) : greedy;
         memcpy(learner->replay.befores + slot * actor->size, actor->features, actor->size * sizeof(float));
         double reward =
             (survey->costs.usual - process_act(process, action)) / (survey->costs.spread * VALUE_UNIT);
@@ -127,8 +129,7 @@ static void train_for_an_episode(Learner *learner) {
         memcpy(learner->replay.afters + slot * actor->size, actor->features, actor->size * sizeof(float));
         learner->replay.rewards[slot] = (float)(broke_down ? -sinh(LARGEST_VALUE) : reward);
         learner->replay.actions[slot] = action;
-        if (learner->step >= WARM_UP_STEPS)
-            update(learner);
+        greedy = learner->step < WARM_UP_STEPS ? actor_choose(actor) : update(learner);
         if (broke_down)
             return;
     }

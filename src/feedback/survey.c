@@ -157,7 +157,8 @@ Survey survey_create(Arena *arena, Process *process, Process *twin, Run *run) {
              problem->source.name);
     // A mistake is mended within a few strides. But a control that has a price repays it only over the
     // memory.
-    double sight = fmax(4 + 3 * survey.stride, prices_control(arena, problem) ? 2 * memory : 0);
+    double sight =
+        fmax(3 + 3 * survey.stride + memory / 10.0, prices_control(arena, problem) ? 2 * memory : 0);
     survey.discount = 1 - 1 / sight;
     return survey;
 }

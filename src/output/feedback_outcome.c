@@ -140,7 +140,7 @@ static Text episode_csv(Arena *arena, const Task *task, const Episode *episode) 
     for (int c = 0; c < problem->control_count; c++)
         text_add(&csv, ",%s", problem->controls[c].name);
     for (int r = 0; r < reading_count(problem); r++)
-        text_add(&csv, ",%s[%d]", problem->field_names[r / sensors], r % sensors);
+        text_add(&csv, ",%s.%d", problem->field_names[r / sensors], r % sensors);
     text_add(&csv, "\n");
     double before[MAX_INPUTS];
     Start start = start_of_test(problem);
@@ -215,6 +215,7 @@ Outcome learning_outcome(Arena *arena, const Lessons *lessons, const Run *run) {
     json_object_set_new(outcome.summary, "plant", json_string(lessons->plant));
     json_object_set_new(outcome.summary, "steps_per_second",
                         json_figure((double)learnt->steps / learnt->seconds));
+    json_object_set_new(outcome.summary, "plant_periods_per_second", json_figure(lessons->plant_speed));
     ModelFile file = {"learn", problem->source, learnt->policy, learnt->history, NULL};
     bundle_add(&outcome.bundle, MODEL_FILE, model_file_write(arena, &file));
     tables_add_history(&outcome.bundle, learnt->history);

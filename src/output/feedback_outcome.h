@@ -11,7 +11,8 @@ Outcome surrogate_outcome(Arena *arena, const Surrogate *surrogate, const Surrog
 
 typedef struct {
     const Task *task;
-    const char *plant; // "surrogate" or "grid"
+    const char *plant;  // "surrogate" or "grid"
+    double plant_speed; // periods a second
     Learnt learnt;
     Status status;
     const char *message;

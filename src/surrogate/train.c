@@ -56,7 +56,8 @@ static Chains unseen_chains(Arena *arena, const Trunk *trunk, int periods, Run *
     return chains;
 }
 
-// The smallest that the next one agrees with. A line of 12 nodes costs next to nothing, so it starts there.
+// The smallest that the next one agrees with, unless growing gains too little, as at a shock. A line of 12
+// nodes costs next to nothing, so it starts there.
 static const Trunk *choose_trunk(Arena *arena, const Problem *problem, Run *run, bool *is_resolved) {
     int index = problem->coordinate_count == 2 ? 2 : 1;
     while (index >= 0 && !trunk_of_size(arena, problem, index))
@@ -68,12 +69,15 @@ static const Trunk *choose_trunk(Arena *arena, const Problem *problem, Run *run,
              problem->source.name);
     const Trunk *trunk = trunk_of_size(arena, problem, index), *larger;
     Chains chains = unseen_chains(arena, trunk, COMPARED_PERIODS, run);
+    double before = INFINITY;
     while (!run_must_stop(run) && (larger = trunk_of_size(arena, problem, ++index))) {
         Chains better = unseen_chains(arena, larger, COMPARED_PERIODS, run);
         double change = chains_error(arena, problem, &chains, &better, NULL);
         run_report(run, "trunk", trunk->coefficient_count, NAN, change);
-        if ((*is_resolved = change <= TRUNK_SHARE * run->tol))
+        *is_resolved = change <= TRUNK_SHARE * run->tol;
+        if (*is_resolved || change > before / 2)
             break;
+        before = change;
         trunk = larger;
         chains = better;
     }
