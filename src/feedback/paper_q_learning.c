@@ -1,6 +1,6 @@
 // The network ends in a softmax, and is fitted by cross-entropy to its own outputs with one replaced by
 //     Q + β (r + γ max target(s') - Q).
-// The paper gives no reward. This one is 1 - √(cost / worst), which lies in [0, 1] as that loss needs.
+// The paper gives no reward. This one is exp(-10 √(cost / worst)), which lies in [0, 1] as that loss needs.
 #include <string.h>
 
 #include "feedback/policy.h"
@@ -17,6 +17,7 @@ enum {
     SCALING_STARTS = 64
 };
 static const double BETA = 0.9, DISCOUNT = 0.1, RATE = 1e-3, CHANCE_DECAY = 0.99, LEAST_CHANCE = 0.1;
+static const double REWARD_SHARPNESS = 10;
 
 typedef struct {
     Process *process;
@@ -131,7 +132,7 @@ static void run_episode(PaperLearner *learner, long most_steps, double *figures)
         memcpy(learner->afters + slot * actor->size, actor->features, actor->size * sizeof(float));
         double share = (cost_ahead(learner, action, cost) - learner->best_cost) /
                        (learner->worst_cost - learner->best_cost);
-        learner->rewards[slot] = share < 1 ? (float)(1 - sqrt(fmax(share, 0))) : 0;
+        learner->rewards[slot] = isnan(share) ? 0 : (float)exp(-REWARD_SHARPNESS * sqrt(fmax(share, 0)));
         figures[0] += cost / EPISODE_STEPS;
         figures[1] += learner->rewards[slot] / EPISODE_STEPS;
         if (slot == BATCH - 1)

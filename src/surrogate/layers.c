@@ -41,12 +41,22 @@ int add_map_layer(Model *model, Layer layer, Rows map) {
     return number;
 }
 
+// A sigmoid is (1 + tanh(z/2))/2. So that it starts as lively as tanh, its weights are four times as large,
+// and the next layer's biases take off its mean.
 void add_random_layer(Model *model, Layer layer, Random *random) {
     model_add_layer(model, layer);
     const Layer *added = last_layer(model);
-    double bound = sqrt(6.0 / (added->fan_in + added->width));
-    for (int w = 0; w < added->width * added->fan_in; w++)
-        model->weights[added->offset + w] = bound * (2 * random_uniform(random) - 1);
+    int source = added->sources[0];
+    bool follows_sigmoid =
+        source != LAYER_FEATURES &&
+        model->networks[model->network_count - 1].layers[source].activation == ACTIVATION_SIGMOID;
+    double bound =
+        sqrt(6.0 / (added->fan_in + added->width)) * (layer.activation == ACTIVATION_SIGMOID ? 4 : 1);
+    double *weights = model->weights + added->offset, *biases = weights + added->width * added->fan_in;
+    for (int w = 0; w < added->width * added->fan_in; w++) {
+        weights[w] = bound * (2 * random_uniform(random) - 1);
+        biases[w / added->fan_in] -= follows_sigmoid ? weights[w] / 2 : 0;
+    }
 }
 
 float *weights_narrowed(Arena *arena, const Model *model) {

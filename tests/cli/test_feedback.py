@@ -109,9 +109,10 @@ def test_the_papers_preset_runs_on_both_plants() -> None:
     pinnace("surrogate", ROD, "-o", "twin", "--preset", "paper", "--iterations", 2, code=1)
     assert summary("twin")["status"] == "inaccurate"
     exported("twin")
-    pinnace("learn", ROD, "-o", "policy", "--preset", "paper", "--plant", "grid", "--look-ahead", 3)
+    pinnace("learn", ROD, "-o", "policy", "--preset", "paper", "--plant", "grid")
     assert summary("policy")["iterations"] == 400 * 20
-    assert summary("policy")["controllers"]["dqn"]["mean"] == pytest.approx(0.5, abs=0.15)
+    dqn = summary("policy")["controllers"]["dqn"]
+    assert dqn["switches"] > 20 and dqn["mean"] == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize(
