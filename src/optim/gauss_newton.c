@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 5, POLISHING_PASSES = 2 };
+enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 8, POLISHING_PASSES = 2 };
 // Rounding in JᵀJ is relative to each diagonal entry, so the damping may not fall below this part of it.
 static const double LEAST_RELATIVE_DAMPING = 2e-15;
 
@@ -13,6 +13,7 @@ typedef struct GaussNewtonWork {
     double *gram, *factor;
     double *diagonal; // D, the damping of each weight
     double *start, *gradient, *step, *correction, *trial, *best, *trial_rows;
+    double *trials; // [MOST_CORRECTIONS][rows + weights]
 } Work;
 
 GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
@@ -27,7 +28,8 @@ GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
                    .correction = NEW(arena, double, count),
                    .trial = NEW(arena, double, count),
                    .best = NEW(arena, double, count),
-                   .trial_rows = NEW(arena, double, problem.row_count)};
+                   .trial_rows = NEW(arena, double, problem.row_count),
+                   .trials = NEW(arena, double, MOST_CORRECTIONS *(problem.row_count + count))};
     GaussNewton *optimizer = NEW(arena, GaussNewton, 1);
     *optimizer = (GaussNewton){problem, 1e-2, NULL, NAN, NEW(arena, double, problem.row_count), work};
     return optimizer;
@@ -42,14 +44,12 @@ static double sum_of_squares(const double *rows, size_t count) {
 
 // The upper triangle by rows is LAPACK's lower triangle by columns.
 static bool factorize(GaussNewton *optimizer) {
-    double floor_ = 1e-2, power_ = 0;
     Work *work = optimizer->work;
     int count = optimizer->problem.weight_count;
     for (int i = 0; i < count; i++) {
         size_t at = (size_t)i * count + i;
         memcpy(work->factor + at, work->gram + at, (size_t)(count - i) * sizeof(double));
-        work->diagonal[i] = optimizer->damping * (optimizer->firmness ? optimizer->firmness[i] : 1) *
-                                pow(work->gram[at] + floor_, power_) +
+        work->diagonal[i] = optimizer->damping * (optimizer->firmness ? optimizer->firmness[i] : 1) +
                             LEAST_RELATIVE_DAMPING * work->gram[at];
         work->factor[at] += work->diagonal[i];
     }
@@ -118,19 +118,46 @@ static double try_step(GaussNewton *optimizer) {
     return loss;
 }
 
+// Anderson mixing. Trials lie close together, so the rows are nearly affine among them, with the Jacobian of
+// the far end of the step. Moves the step, and the trial's rows, to the best point of that affine set.
+static double mix_trials(GaussNewton *optimizer, int pass) {
+    Work *work = optimizer->work;
+    int count = optimizer->problem.weight_count, rows = (int)optimizer->problem.row_count,
+        size = rows + count;
+    double *point = work->trials + (size_t)pass * size; // rows, then step
+    memcpy(point, work->trial_rows, rows * sizeof(double));
+    memcpy(point + rows, work->step, count * sizeof(double));
+    if (pass > 0) { // the point before becomes a direction, orthonormal in its rows to the earlier ones
+        double *direction = point - size;
+        cblas_daxpy(size, -1, point, 1, direction, 1);
+        for (const double *earlier = work->trials; earlier < direction; earlier += size)
+            cblas_daxpy(size, -cblas_ddot(rows, earlier, 1, direction, 1), earlier, 1, direction, 1);
+        double length = sqrt(sum_of_squares(direction, rows));
+        cblas_dscal(size, length > 0 ? 1 / length : 0, direction, 1);
+    }
+    for (const double *direction = work->trials; direction < point; direction += size) {
+        double along = cblas_ddot(rows, direction, 1, work->trial_rows, 1);
+        cblas_daxpy(rows, -along, direction, 1, work->trial_rows, 1);
+        cblas_daxpy(count, -along, direction + rows, 1, work->step, 1);
+    }
+    return sum_of_squares(work->trial_rows, rows);
+}
+
 // Follows the curve of one damping. Returns the part of the promise that it kept.
-static double follow_step(GaussNewton *optimizer) {
+static double follow_step(GaussNewton *optimizer, int *passes) {
     Work *work = optimizer->work;
     double start = optimizer->loss, promised = start_step(optimizer), before = INFINITY;
-    for (int pass = 0;; pass++) {
-        double loss = try_step(optimizer);
-        double shortfall = loss - (start - promised);
-        bool settled = shortfall < 0.1 * fmin(promised, start - promised);
-        if (settled || pass == MOST_CORRECTIONS || !(shortfall < 0.8 * before))
-            return (start - optimizer->loss) / promised;
-        before = shortfall;
+    for (*passes = 0;; ++*passes) {
+        double shortfall = try_step(optimizer) - (start - promised);
+        if (!(shortfall >= 0.1 * fmin(promised, start - promised)) || *passes == MOST_CORRECTIONS)
+            break;
+        double mixed = 1 ? mix_trials(optimizer, *passes) - (start - promised) : shortfall;
+        if (!(mixed < 0.8 * before) && (mixed > 0.5 * promised || optimizer->loss < start))
+            break;
+        before = mixed;
         correct_step(optimizer, work->trial_rows);
     }
+    return (start - optimizer->loss) / promised;
 }
 
 bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
@@ -144,9 +171,10 @@ bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
     memcpy(work->start, weights, (size_t)problem->weight_count * sizeof(double));
     double rise = 4;
     for (int tries = 0; tries < MOST_DAMPINGS; tries++) {
-        double kept = factorize(optimizer) ? follow_step(optimizer) : 0;
+        int passes = 0;
+        double kept = factorize(optimizer) ? follow_step(optimizer, &passes) : 0;
         if (kept > 0) {
-            optimizer->damping *= kept > 0.9 ? 0.25 : kept > 0.6 ? 0.5 : kept > 0.3 ? 1 : 2;
+            optimizer->damping *= kept > 0.85 && passes <= 2 ? 0.2 : kept > 0.6 ? 0.5 : kept > 0.3 ? 1 : 2;
             memcpy(weights, work->best, (size_t)problem->weight_count * sizeof(double));
             return true;
         }

@@ -52,6 +52,7 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
                                       start->objective->scales, natural, continuation->unknowns);
     learner->damping = fmin(fmax(start->damping, 1e-8), 1e-2);
     learner->density = start->density;
+    learner->moment_weight = start->moment_weight;
     // The first steps from another level's answer remove much loss and little error, and would mislead the
     // estimate.
     double gain = start->estimator->worst / sqrt(start->loss);

@@ -25,6 +25,7 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
                          .loss = INFINITY,
                          .damping = 1e-1,
                          .density = 1,
+                         .moment_weight = 2,
                          .lost_above = INFINITY,
                          .loss_at_growth = INFINITY,
                          .trained_loss = INFINITY,
@@ -84,14 +85,14 @@ Round learner_open_round(Learner *learner) {
     Collocation *collocation = collocation_create(
         round.arena, learner->network, nodes_resolving(round.arena, learner->network, density, seed), terms,
         term_count, loss_sampling(learner, seed));
-    if (10 > 0 && learner->network->axis_count == 2)
-        collocation_add_moments(round.arena, collocation, 10);
+    if (learner->network->axis_count == 2)
+        collocation_add_moments(round.arena, collocation, learner->moment_weight);
     round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
     round.weights = separable_loss_weights(round.arena, round.loss);
     round.optimizer = gauss_newton_create(round.arena, separable_loss_least_squares(round.arena, round.loss));
     round.optimizer->damping = learner->damping;
-    round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 1);
+    round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 0.3);
     separable_loss_rows(round.loss, round.weights, round.optimizer->rows);
     // New moments of old ripple are not small until a step has been taken, and say nothing of the error.
     round.optimizer->loss = squares(round.optimizer->rows, 0, first_moment(&round)) +
@@ -145,7 +146,7 @@ static bool descend(Learner *learner, const Round *round, double goal) {
         dampings[step] = optimizer->damping;
         if (optimizer->loss <= goal || optimizer->loss <= losses[0] / 100)
             return false;
-        if (step < (learner->just_grown ? 5 : window) ||
+        if (step < (learner->just_grown ? 7 : window) ||
             (dampings[step] < dampings[step - 2] / 10 && dampings[step] > 1e-4 * optimizer->loss))
             continue;
         double rate = log(losses[step - window + 1] / optimizer->loss) / (window - 1); // a step
@@ -245,6 +246,7 @@ static Round assess(Learner *learner) {
 
 static void grow(Learner *learner, const Round *round) {
     double loss = round->optimizer->loss;
+    learner->moment_weight = fmin(learner->moment_weight * 2.5, 10);
     learner->fruitless_growths =
         loss < (learner->estimator->worst > learner->lost_above ? 0.4 : 0.7) * learner->loss_at_growth
             ? 0

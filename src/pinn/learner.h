@@ -26,10 +26,11 @@ typedef struct {
     Objective *objective;
     Separable *network;
     Estimator *estimator;
-    double loss;       // on fresh points
-    double damping;    // for the next round
-    double density;    // of the points; it rises when fresh ones show a higher loss
-    double lost_above; // an error at which a stall means a wrong valley, and is not worth much growth
+    double loss;          // on fresh points
+    double damping;       // for the next round
+    double density;       // of the points; it rises when fresh ones show a higher loss
+    double moment_weight; // it rises as the network grows: a small network cannot meet heavy moments
+    double lost_above;    // an error at which a stall means a wrong valley, and is not worth much growth
     int fruitless_growths;
     bool just_grown;
     double loss_at_growth;

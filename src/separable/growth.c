@@ -69,7 +69,7 @@ static void widen(Separable *network, int f, int k, const AxisNodes *nodes, cons
 static void grow_field(Separable *network, int f, const Needs *needs, double least,
                        const Collocation *collocation, Random *random) {
     const SeparableField *field = &network->fields[f];
-    int rank = field->rank + (needs->rank >= least ? 1 + (int)(field->rank * 0.2) : 0);
+    int rank = field->rank + (needs->rank >= least ? 1 + (int)(field->rank * 0.3) : 0);
     for (int k = 0; k < field->factor_count && !field->factors[k].constant; k++) {
         int d = field->factors[k].axis;
         if (needs->units[d] >= least)
