@@ -131,9 +131,8 @@ static void add_future(const Riccati *riccati, int step, const double *response)
 }
 
 // own = responseᵀ (H + P) response
-static void condense(Riccati *riccati, int step) {
+static void condense(Riccati *riccati, int step, double *response) {
     const Grid *grid = riccati->grid;
-    double *response = response_of(riccati, step);
     Window in = window_on(riccati, step, response), out = window_on(riccati, step, riccati->pulls);
     size_t lanes = in.lanes;
     vector_zero(riccati->slab_size, riccati->pulls);
@@ -155,30 +154,40 @@ static void condense(Riccati *riccati, int step) {
     }
 }
 
-bool riccati_factor(Riccati *riccati, double shift, const double *units) {
-    for (int step = riccati->grid->step_count; step--;) {
-        Shape shape = shape_of(riccati->grid, step);
-        int choices = shape.choices, lanes = shape.lanes, carried = lanes - choices;
-        double *own = riccati->own, *rest = own + (size_t)choices * (lanes + 1);
-        if (lanes == 0)
-            continue;
-        condense(riccati, step);
-        for (size_t i = 0; i < (size_t)choices; i++)
-            own[i * (lanes + 1)] += shift * units[shape.first + i];
-        if (choices && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', choices, own, lanes))
-            return false;
-        if (choices && carried) {
-            cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, carried, choices, 1,
-                        own, lanes, own + choices, lanes);
-            cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, carried, choices, -1, own + choices, lanes,
-                        1, rest, lanes);
-        }
-        vector_copy((size_t)choices * lanes, own, riccati->factors[step]);
-        for (size_t j = 0; j < (size_t)carried; j++)
-            for (size_t i = j; i < (size_t)carried; i++)
-                riccati->future[i * carried + j] = riccati->future[j * carried + i] = rest[j * lanes + i];
+// Splits `own` into the step's factors and the P before it.
+static bool eliminate(Riccati *riccati, int step, double shift, const double *units) {
+    Shape shape = shape_of(riccati->grid, step);
+    int choices = shape.choices, lanes = shape.lanes, carried = lanes - choices;
+    double *own = riccati->own;
+    for (size_t i = 0; i < (size_t)choices; i++)
+        own[i * (lanes + 1)] += shift * units[shape.first + i];
+    if (choices && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', choices, own, lanes))
+        return false;
+    double *rest = carried ? own + (size_t)choices * (lanes + 1) : own;
+    if (choices && carried) {
+        cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, carried, choices, 1, own,
+                    lanes, own + choices, lanes);
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, carried, choices, -1, own + choices, lanes, 1,
+                    rest, lanes);
     }
+    vector_copy((size_t)choices * lanes, own, riccati->factors[step]);
+    for (size_t j = 0; j < (size_t)carried; j++)
+        for (size_t i = j; i < (size_t)carried; i++)
+            riccati->future[i * carried + j] = riccati->future[j * carried + i] = rest[j * lanes + i];
     return true;
+}
+
+bool riccati_factor(Riccati *riccati, double shift, const double *units) {
+    bool definite = true;
+    for (int step = riccati->grid->step_count - 1;
+         definite && step >= 0 && shape_of(riccati->grid, step).lanes; step--) {
+        double *response = response_of(riccati, step);
+        int threads = blas_use_one_thread();
+        condense(riccati, step, response);
+        definite = eliminate(riccati, step, shift, units);
+        blas_restore_threads(threads);
+    }
+    return definite;
 }
 
 // Backward: each step's choices become L⁻¹ times the pull on them, and G times that pulls on what it
@@ -239,6 +248,8 @@ static void solve_forward(Riccati *riccati, double *controls, double *values) {
 }
 
 void riccati_solve(Riccati *riccati, double *controls, double *values) {
+    int threads = blas_use_one_thread();
     solve_backward(riccati, controls, values);
     solve_forward(riccati, controls, values);
+    blas_restore_threads(threads);
 }

@@ -264,6 +264,7 @@ static bool separable_serves(Stepper *stepper, int step) {
 void step_solve(Stepper *stepper, int step, bool transposed, double *vectors, int count) {
     size_t size = (size_t)grid_step_rows(stepper->grid, step).count * stepper->grid->size;
     step = stepper->jacobian->twins[step];
+    int threads = blas_use_one_thread();
     while (count && separable_serves(stepper, step))
         if (solve_iteratively(stepper, step, transposed, vectors)) {
             vectors += size;
@@ -271,6 +272,7 @@ void step_solve(Stepper *stepper, int step, bool transposed, double *vectors, in
         } else {
             stepper->solver->separable = NULL;
         }
+    blas_restore_threads(threads);
     if (count && !solve_directly(stepper, step, transposed, vectors, count)) {
         stepper->failed = true;
         vector_scale(count * size, NAN, vectors);

@@ -1,7 +1,20 @@
 // Loops over arrays that are often too short to pay for a call to BLAS.
 #pragma once
 
+#include <omp.h>
 #include <string.h>
+
+// OpenBLAS shares out even products of a few microseconds, and then waits far longer for any thread that is
+// not running. Nothing may fail between these two, or the caller would keep one thread.
+static inline int blas_use_one_thread(void) {
+    int threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+    return threads;
+}
+
+static inline void blas_restore_threads(int threads) {
+    omp_set_num_threads(threads);
+}
 
 static inline size_t larger(size_t a, size_t b) {
     return a > b ? a : b;
