@@ -7,7 +7,7 @@
 static const double FARTHEST = 200;
 #define NEAR 2.5
 #define FAR 4
-#define SAFETY 1.5
+#define SAFETY 2
 
 Estimator *estimator_create(Arena *arena, const Problem *problem) {
     Arena *own = arena_create(arena);

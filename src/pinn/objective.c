@@ -113,6 +113,13 @@ static void add_relation(Builder *builder, const Relation *relation) {
         relation->kind == RELATION_STATIONARITY ? bound_push(builder, relation, &reading) : NULL;
     Term term = {relation->name, relation->field, relation->over | parameter_axes(problem), weight,
                  .parts = NEW(arena, TermPart, relation->part_count + 1)};
+    // Ripple in a flux dies out beside its face, and a saturating control leaves some that no smooth network
+    // avoids.
+    for (int c = 0;
+         problem->input_count == 2 && relation->kind != RELATION_EQUATION && c < problem->coordinate_count;
+         c++)
+        if (reading.own_along[c] > 0)
+            term.ripple_relief = 5;
     for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++) {
         const Expr *formula = ansatz_apply(problem, &objective->ansatz, part->formula);
         if (push && !part->integrated) {

@@ -61,7 +61,7 @@ static void widen(Separable *network, int f, int k, const AxisNodes *nodes, cons
         const Node *node = &nodes->nodes[i];
         for (passed += by_node[i] * count / total; placed < count && passed > placed + start; placed++) {
             double at = node->at + 0.5 * node->weight * (random_uniform(random) - 0.5);
-            separable_add_unit(network, f, k, at, 1.0 * factor_resolution(factor, axis, node->segment, at));
+            separable_add_unit(network, f, k, at, 1.3 * factor_resolution(factor, axis, node->segment, at));
         }
     }
 }

@@ -70,8 +70,8 @@ void collocation_add_moments(Arena *arena, Collocation *collocation, double weig
         if (term->row_count != hats[0].node_count * hats[1].node_count)
             continue;
         for (int h = 0; h < hats[0].count * hats[1].count; h++) {
-            Moment moment =
-                moment_under(arena, term, hats, (int[]){h % hats[0].count, h / hats[0].count}, weight);
+            Moment moment = moment_under(arena, term, hats, (int[]){h % hats[0].count, h / hats[0].count},
+                                         weight * (1 + term->term->ripple_relief));
             moment.term = t;
             PUSH(arena, collocation->moments, collocation->moment_count, moment);
             collocation->row_count++;

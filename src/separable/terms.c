@@ -172,7 +172,8 @@ Collocation *collocation_create(Arena *arena, const Separable *network, AxisNode
         *points = (TermPoints){term, rows.count, collocation->row_count, rows.shares,
                                NEW(arena, PartPoints, term->part_count)};
         for (int k = 0; k < term->part_count; k++)
-            points->parts[k] = place_part(&sampler, &term->parts[k], &rows, term->weight, sampling.as_loss);
+            points->parts[k] = place_part(&sampler, &term->parts[k], &rows,
+                                          term->weight / (1 + term->ripple_relief), sampling.as_loss);
         collocation->row_count += rows.count;
     }
     return collocation;

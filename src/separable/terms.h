@@ -27,6 +27,7 @@ typedef struct {
     // If `points` is set, the rows are at points[point][input], and targets[point] is taken off each.
     int point_count;
     const double *points, *targets;
+    double ripple_relief; // its rows weigh 1 + this times less than its moments do
 } Term;
 
 // Compiles `formula` into `part`. Without `trained`, it can be read but gives no Jacobian.
