@@ -82,5 +82,8 @@ if(PINNACE_TESTS)
   target_link_options(test_wrong_adjoint PRIVATE LINKER:--wrap=system_derive)
 endif()
 
+add_executable(gauss_newton_step EXCLUDE_FROM_ALL bench/gauss_newton_step.c)
+target_link_libraries(gauss_newton_step PRIVATE pinnace_core)
+
 include(cmake/cuda.cmake)
 include(cmake/install.cmake)

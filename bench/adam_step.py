@@ -2,25 +2,23 @@
 
     python bench/adam_step.py build/pinnace
 
-Needs jax and optax. Both sides use every core that the process may run on; `taskset` limits them alike.
+Needs jax. Both sides use every core that the process may run on; `taskset` limits them alike.
 """
 
-import argparse
 import itertools
 import json
 import math
-import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax  # type: ignore[import-untyped]
+from jax.example_libraries import optimizers
+from turns import along, parser_for, take_turns
 
 PROBLEM = Path(__file__).resolve().parent.parent / "examples" / "heat-reach.yaml"
 HEIGHT = 2 * (math.exp(-(math.pi**2)) + 2 * math.pi) / (math.pi + 4 * math.pi**3)
@@ -51,11 +49,6 @@ def fields(branches: list[Branch], points: jax.Array) -> jax.Array:
     return jnp.hstack(found)
 
 
-def along(axis: int, function: Callable[[jax.Array], jax.Array]) -> Callable[[jax.Array], jax.Array]:
-    """The derivative by forward mode, which is JAX's fastest way for a few inputs."""
-    return lambda points: jax.jvp(function, (points,), (jnp.zeros_like(points).at[:, axis].set(1),))[1]
-
-
 def loss(branches: list[Branch], inside: jax.Array, edges: jax.Array) -> jax.Array:
     def network(points: jax.Array) -> jax.Array:
         return fields(branches, points)
@@ -72,35 +65,46 @@ def loss(branches: list[Branch], inside: jax.Array, edges: jax.Array) -> jax.Arr
     return (0.1 * jnp.sum(residuals**2) + jnp.sum(conditions**2)) / POINTS
 
 
-OPTIMIZER = optax.adam(1e-3)
+START, UPDATE, WEIGHTS_OF = optimizers.adam(1e-3)
 
 
 @jax.jit
-def adam_step(branches: list[Branch], moments: Any, inside: jax.Array, edges: jax.Array) -> Any:
-    updates, moments = OPTIMIZER.update(jax.grad(loss)(branches, inside, edges), moments)
-    return optax.apply_updates(branches, updates), moments
+def adam_step(step: int, state: Any, inside: jax.Array, edges: jax.Array) -> Any:
+    return UPDATE(step, jax.grad(loss)(WEIGHTS_OF(state), inside, edges), state)
 
 
 def jax_seconds_a_step(steps: int) -> float:
     random = np.random.default_rng(0)
     branches = [new_branch(random, 2, 5), new_branch(random, WIDTH + 1, 3), new_branch(random, WIDTH + 2, 2)]
-    moments = OPTIMIZER.init(branches)
+    state = START(branches)
     finished = []
-    for count in (WARM_UP_STEPS, steps):  # the first steps compile
-        for _ in range(count):
+    for numbers in (
+        range(WARM_UP_STEPS),
+        range(WARM_UP_STEPS, WARM_UP_STEPS + steps),
+    ):  # the first steps compile
+        for step in numbers:
             inside, edges = random.random((POINTS, 2), np.float32), random.random((4, POINTS), np.float32)
-            branches, moments = adam_step(branches, moments, inside, edges)
-        branches[0][0][0].block_until_ready()
+            state = adam_step(step, state, inside, edges)
+        WEIGHTS_OF(state)[0][0][0].block_until_ready()
         finished.append(time.perf_counter())
     return (finished[1] - finished[0]) / steps
 
 
-def pinnace_seconds_a_step(command: Path, steps: int) -> float:
+def pinnace_seconds_a_step(command: Path, device: str, steps: int) -> float:
     """By the difference between two runs, so that set-up is left out as JAX's compiling is."""
     seconds = []
     for count in (WARM_UP_STEPS, WARM_UP_STEPS + steps):
         with tempfile.TemporaryDirectory() as folder:
-            options = ["--preset", "paper", "--iterations", str(count), "--no-check", "--quiet"]
+            options = [
+                "--preset",
+                "paper",
+                "--iterations",
+                str(count),
+                "--no-check",
+                "--quiet",
+                "--device",
+                device,
+            ]
             subprocess.run(
                 [command, "solve", PROBLEM, "-o", folder, *options], check=True, stdout=subprocess.DEVNULL
             )
@@ -109,24 +113,12 @@ def pinnace_seconds_a_step(command: Path, steps: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    arguments = parser_for(__doc__, steps=60).parse_args()
+    take_turns(
+        arguments,
+        lambda: pinnace_seconds_a_step(arguments.program, arguments.device, arguments.steps),
+        lambda: jax_seconds_a_step(arguments.steps),
     )
-    parser.add_argument("pinnace", type=Path, help="the command to time")
-    parser.add_argument("--steps", type=int, default=60, help="steps in each round")
-    parser.add_argument("--rounds", type=int, default=3, help="the sides take turns; the median is reported")
-    arguments = parser.parse_args()
-    rounds = [
-        (
-            pinnace_seconds_a_step(arguments.pinnace.resolve(), arguments.steps),
-            jax_seconds_a_step(arguments.steps),
-        )
-        for _ in range(arguments.rounds)
-    ]
-    ours, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
-    print(f"Pinnace  {1e3 * ours:7.1f} ms a step")
-    print(f"JAX      {1e3 * theirs:7.1f} ms a step")
-    print(f"ratio    {theirs / ours:7.2f}")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "api/options.h"
 #include "api/problem.h"
 #include "api/result.h"
+#include "cuda/device.h"
 #include "output/summary.h"
 
 static void pass_progress(void *listener, const Progress *progress) {
@@ -23,8 +24,6 @@ static bool ask_to_stop(void *listener) {
 }
 
 static Run start_run(pinnace_options *options) {
-    if (options->device == PINNACE_DEVICE_CUDA)
-        fail(ERROR_MACHINE, "--device cuda: this build of Pinnace runs on the CPU only");
     omp_set_num_threads((int)options->threads);
     return (Run){.tol = options->tol,
                  .seed = options->seed,
@@ -36,6 +35,16 @@ static Run start_run(pinnace_options *options) {
                  .on_progress = pass_progress,
                  .wants_stop = ask_to_stop,
                  .listener = options};
+}
+
+void job_open_device(Job *job) {
+    if (job->options.device == PINNACE_DEVICE_CUDA)
+        device_use_gpu(job->arena, &job->run);
+}
+
+void job_require_cpu(const Job *job, const char *work) {
+    if (job->options.device != PINNACE_DEVICE_CPU)
+        fail(ERROR_INPUT, "%s runs on the CPU only: leave out --device cuda", work);
 }
 
 static void add_summary(const Job *job, Outcome *outcome) {

@@ -26,3 +26,7 @@ const ModelFile *job_resume(Job *job, const char *kind);
 
 // The files of an answer that the grid has just found.
 Outcome job_grid_outcome(Job *job, const char *kind, const GridAnswer *found);
+
+// Work that trains calls one of these: it honours --device, or refuses a GPU in the name of `work`.
+void job_open_device(Job *job);
+void job_require_cpu(const Job *job, const char *work);

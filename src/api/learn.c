@@ -142,6 +142,7 @@ static Outcome learn(Job *job) {
                      .on_grid = options->plant == PINNACE_PLANT_GRID};
     if (options->look_ahead && !job->run.paper_preset)
         fail(ERROR_INPUT, "--look-ahead belongs to the paper's reward: add --preset paper, or leave it out");
+    job_require_cpu(job, "`learn`");
     find_surrogate(&school);
     Surrogate surrogate = school.on_grid ? school.surrogate : practice_surrogate(&school);
     Process *practice = practice_plant(&school, &surrogate);

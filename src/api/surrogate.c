@@ -15,6 +15,7 @@ static const double GRID_SHARE = 0.25;     // of --tol
 
 static Outcome train_surrogate(Job *job) {
     require_feedback(job->problem, "surrogate");
+    job_open_device(job);
     job->run.time_limit *= job->options.no_check ? 1 : TRAINING_SHARE;
     Surrogate surrogate = surrogate_train(job->arena, job->problem, &job->run);
     job->run.time_limit = job->options.time_limit;

@@ -1,7 +1,6 @@
 #include "optim/gauss_newton.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,17 +9,22 @@ enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 8, POLISHING_PASSES = 2 };
 static const double LEAST_RELATIVE_DAMPING = 2e-15;
 
 typedef struct GaussNewtonWork {
-    double *gram, *factor;
+    NormalEquations equations;
+    double *gram_diagonal;
     double *diagonal; // D, the damping of each weight
     double *start, *gradient, *step, *correction, *trial, *best, *trial_rows;
     double *trials; // [MOST_CORRECTIONS][rows + weights]
 } Work;
 
 GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
+    return gauss_newton_create_with(arena, problem, normal_equations_create(arena, problem));
+}
+
+GaussNewton *gauss_newton_create_with(Arena *arena, LeastSquares problem, NormalEquations equations) {
     size_t count = (size_t)problem.weight_count;
     Work *work = NEW(arena, Work, 1);
-    *work = (Work){.gram = NEW(arena, double, count *count),
-                   .factor = NEW(arena, double, count *count),
+    *work = (Work){.equations = equations,
+                   .gram_diagonal = NEW(arena, double, count),
                    .diagonal = NEW(arena, double, count),
                    .start = NEW(arena, double, count),
                    .gradient = NEW(arena, double, count),
@@ -42,32 +46,29 @@ static double sum_of_squares(const double *rows, size_t count) {
     return sum;
 }
 
-// The upper triangle by rows is LAPACK's lower triangle by columns.
+static void linearize(GaussNewton *optimizer, const double *weights) {
+    Work *work = optimizer->work;
+    work->equations.linearize(work->equations.self, weights, optimizer->rows, work->gram_diagonal);
+}
+
 static bool factorize(GaussNewton *optimizer) {
     Work *work = optimizer->work;
-    int count = optimizer->problem.weight_count;
-    for (int i = 0; i < count; i++) {
-        size_t at = (size_t)i * count + i;
-        memcpy(work->factor + at, work->gram + at, (size_t)(count - i) * sizeof(double));
+    for (int i = 0; i < optimizer->problem.weight_count; i++)
         work->diagonal[i] = optimizer->damping * (optimizer->firmness ? optimizer->firmness[i] : 1) +
-                            LEAST_RELATIVE_DAMPING * work->gram[at];
-        work->factor[at] += work->diagonal[i];
-    }
-    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, work->factor, count) == 0;
+                            LEAST_RELATIVE_DAMPING * work->gram_diagonal[i];
+    return work->equations.factor(work->equations.self, work->diagonal);
 }
 
 // vector = -(JᵀJ + D)⁻¹ vector
 static void solve_negated(const GaussNewton *optimizer, double *vector) {
-    int count = optimizer->problem.weight_count;
-    const double *factor = optimizer->work->factor;
-    for (int i = 0; i < count; i++)
+    const NormalEquations *equations = &optimizer->work->equations;
+    for (int i = 0; i < optimizer->problem.weight_count; i++)
         vector[i] = -vector[i];
-    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, count, factor, count, vector, 1);
-    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, count, factor, count, vector, 1);
+    equations->solve(equations->self, vector);
 }
 
 void gauss_newton_linearize(GaussNewton *optimizer, const double *weights) {
-    optimizer->problem.linearize(optimizer->problem.self, weights, optimizer->rows, optimizer->work->gram);
+    linearize(optimizer, weights);
     for (int tries = 0; tries < MOST_DAMPINGS && !factorize(optimizer); tries++)
         optimizer->damping *= 100;
 }
@@ -151,7 +152,7 @@ static double follow_step(GaussNewton *optimizer, int *passes) {
         double shortfall = try_step(optimizer) - (start - promised);
         if (!(shortfall >= 0.1 * fmin(promised, start - promised)) || *passes == MOST_CORRECTIONS)
             break;
-        double mixed = 1 ? mix_trials(optimizer, *passes) - (start - promised) : shortfall;
+        double mixed = mix_trials(optimizer, *passes) - (start - promised);
         if (!(mixed < 0.8 * before) && (mixed > 0.5 * promised || optimizer->loss < start))
             break;
         before = mixed;
@@ -163,7 +164,7 @@ static double follow_step(GaussNewton *optimizer, int *passes) {
 bool gauss_newton_step(GaussNewton *optimizer, double *weights) {
     Work *work = optimizer->work;
     const LeastSquares *problem = &optimizer->problem;
-    problem->linearize(problem->self, weights, optimizer->rows, work->gram);
+    linearize(optimizer, weights);
     problem->pull_back(problem->self, optimizer->rows, work->gradient);
     optimizer->loss = sum_of_squares(optimizer->rows, problem->row_count);
     if (!(optimizer->loss > 0 && isfinite(optimizer->loss)))

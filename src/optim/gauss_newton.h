@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
-#include "optim/least_squares.h"
+#include "optim/normal_equations.h"
 
 typedef struct {
     LeastSquares problem;
@@ -15,7 +15,9 @@ typedef struct {
     struct GaussNewtonWork *work;
 } GaussNewton;
 
+// With its matrices on the CPU, or wherever `equations`, which must be those of `problem`, keeps them.
 GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem);
+GaussNewton *gauss_newton_create_with(Arena *arena, LeastSquares problem, NormalEquations equations);
 
 // Moves `weights` downhill. False, with the weights as they were, if no damping lowers the loss.
 bool gauss_newton_step(GaussNewton *optimizer, double *weights);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cuda/device.h"
 #include "optim/adam.h"
 #include "pinn/paper_model.h"
 #include "pinn/relation_blocks.h"
@@ -243,7 +244,8 @@ Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trai
     RelationBlocks *blocks = relation_blocks_create(
         arena, system, model, (BlockSettings){POINTS_A_PLACE, RESIDUAL_WEIGHT, excesses});
     const Kernels *kernels = kernels_best(PRECISION_SINGLE);
-    LeastSquares loss = loss_create(arena, model, blocks->blocks, blocks->block_count, kernels, run->threads);
+    LeastSquares loss =
+        device_loss(arena, run, model, blocks->blocks, blocks->block_count, PRECISION_SINGLE, run->threads);
     Paper *paper = NEW(arena, Paper, 1);
     *paper = (Paper){.arena = arena,
                      .problem = problem,

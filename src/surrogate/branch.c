@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "model/loss.h"
-#include "optim/gauss_newton.h"
+#include "cuda/device.h"
 #include "surrogate/layers.h"
 
 enum { MOST_LINEAR_INPUTS = 16, MOST_UNIT_INPUTS = 10, MOST_DIRECTIONS = 6, PATIENCE = 10 };
@@ -103,7 +102,7 @@ static Model *pupil_create(Arena *arena, const Lesson *lesson, int units, uint64
 }
 
 static LeastSquares pupil_loss(Arena *arena, const Model *model, const Lesson *lesson, const double *weights,
-                               int most_visits, int threads) {
+                               int most_visits, const Run *run) {
     ExprPool *pool = model->pool;
     int inputs = lesson->inputs.width, targets = lesson->targets.width;
     int count = lesson->inputs.count < most_visits ? lesson->inputs.count : most_visits;
@@ -123,7 +122,7 @@ static LeastSquares pupil_loss(Arena *arena, const Model *model, const Lesson *l
             expr_input(pool, inputs + t));
     LossPart *part = COPY(arena, LossPart, (&(LossPart){formulas, 1, points.values, roots}), 1);
     LossBlock *block = COPY(arena, LossBlock, (&(LossBlock){count, targets, targets, 1, part}), 1);
-    return loss_create(arena, model, block, 1, kernels_best(PRECISION_DOUBLE), threads);
+    return device_loss(arena, run, model, block, 1, PRECISION_DOUBLE, run->threads);
 }
 
 static void record_step(Run *run, History *history, double loss) {
@@ -152,8 +151,8 @@ static Rows train_units(Arena *arena, Rows features, Rows ends, const double *we
                         Run *run, History *history) {
     Lesson lesson = prepare_lesson(arena, features, ends, weights);
     Model *pupil = pupil_create(arena, &lesson, plan.units, run->seed + plan.units);
-    LeastSquares loss = pupil_loss(arena, pupil, &lesson, weights, plan.visits, run->threads);
-    train_pupil(gauss_newton_create(arena, loss), pupil->weights, lesson.size, plan, run, history);
+    LeastSquares loss = pupil_loss(arena, pupil, &lesson, weights, plan.visits, run);
+    train_pupil(device_gauss_newton(arena, run, loss), pupil->weights, lesson.size, plan, run, history);
 
     Rows units = rows_create(arena, plan.units, features.width + 1);
     for (int u = 0; u < plan.units; u++) {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "cuda/device.h"
 #include "formula/calculus.h"
-#include "model/loss.h"
 #include "optim/adam.h"
 #include "surrogate/layers.h"
 #include "surrogate/surrogate.h"
@@ -121,7 +121,8 @@ static void draw_row(const Rod *rod, Random *random, double *row) {
 }
 
 // points[block] holds one batch. Each block is a mean square.
-static LeastSquares build_loss(Arena *arena, const Rod *rod, const Model *model, Rows *points) {
+static LeastSquares build_loss(Arena *arena, const Run *run, const Rod *rod, const Model *model,
+                               Rows *points) {
     const Problem *problem = rod->problem;
     ExprPool *pool = problem->pool;
     const Expr *fields[] = {model->outputs[0], expr_input(pool, model->input_count - 1), NULL};
@@ -140,7 +141,7 @@ static LeastSquares build_loss(Arena *arena, const Rod *rod, const Model *model,
         parts[b] = (LossPart){.formulas = &formulas[b], .points = points[b].values};
         blocks[b] = (LossBlock){TILE, 1, 1, 1, &parts[b]};
     }
-    return loss_create(arena, model, blocks, TERMS, kernels_best(PRECISION_SINGLE), 1);
+    return device_loss(arena, run, model, blocks, TERMS, PRECISION_SINGLE, 1);
 }
 
 static void fill_batch(const Rod *rod, Rows set, Random *random, const Rows *points) {
@@ -168,7 +169,7 @@ Surrogate paper_surrogate_train(Arena *arena, const Problem *problem, Run *run) 
                                           model->input_count + 1);
     for (int r = 0; r < set.count; r++)
         draw_row(&rod, &random, rows_at(set, r));
-    LeastSquares loss = build_loss(arena, &rod, model, points);
+    LeastSquares loss = build_loss(arena, run, &rod, model, points);
     Adam *adam = adam_create(arena, model->weight_count, PRECISION_DOUBLE, RATES[0]);
     double *gradient = NEW(arena, double, model->weight_count), rows[TERMS * TILE];
     long passes = run->iterations >= 0 ? run->iterations : LENGTH(RATES) * PASSES_PER_RATE;

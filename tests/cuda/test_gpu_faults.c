@@ -1,20 +1,9 @@
 // What goes wrong with a GPU, staged on the stand-in.
 #include "testing.h"
 
-#include <dlfcn.h>
-
 #include "cuda/comparing.h"
-#include "cuda/stand_in/stand_in.h"
+#include "cuda/controls.h"
 #include "cuda/trial.h"
-
-static StandIn *reset_stand_in(void) {
-    StandIn *controls = dlsym(dlopen(STAND_IN, RTLD_NOW), "stand_in");
-    assert_non_null(controls);
-    assert_int_equal(controls->bytes_in_use, 0);
-    assert_int_equal(controls->open_handles, 0);
-    *controls = (StandIn){0};
-    return controls;
-}
 
 // The message of the machine's failure that `body` must meet.
 static const char *failure_of(Arena *arena, void (*body)(void *arena)) {
