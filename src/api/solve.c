@@ -14,6 +14,7 @@ typedef struct {
     Job *job;
     Trainer trainer;
     Checker *checker;      // NULL with --no-check
+    bool grid_can_tell;    // so far
     double tol;            // asked of the trainer
     double check_reserve;  // seconds of the time limit that training leaves
     TrainingOutcome ended; // how training last ended
@@ -79,6 +80,18 @@ static bool took_all_steps(const Solver *solver) {
     return asked >= 0 && solver->trained.iterations >= asked;
 }
 
+// A glance at the grid costs less than another round on a large network, and may show that none is needed.
+static bool passes_already(Solver *solver) {
+    if (!solver->checker || !solver->grid_can_tell)
+        return false;
+    double started = clock_seconds();
+    Verdict verdict = checker_judge(solver->checker, solver->trained.model, solver->trained.unknowns);
+    solver->grid_can_tell = verdict.status != STATUS_UNCHECKED;
+    solver->job->check_seconds += clock_seconds() - started;
+    solver->job->train_seconds -= clock_seconds() - started;
+    return verdict.status == STATUS_VERIFIED;
+}
+
 static void train(Solver *solver) {
     Job *job = solver->job;
     double started = clock_seconds();
@@ -89,10 +102,12 @@ static void train(Solver *solver) {
             fmin(fmax(run_seconds(&job->run), first_checkpoint), longest_between_checkpoints);
         solver->ended = solver->trainer.run(solver->trainer.self, solver->tol, pause_after);
         solver->trained = solver->trainer.result(solver->trainer.self);
-        is_long |= solver->ended == TRAINING_PAUSED;
+        is_long |= solver->ended == TRAINING_PAUSED || solver->ended == TRAINING_NEAR;
         if (is_long)
             save_checkpoint(solver);
-    } while (solver->ended == TRAINING_PAUSED);
+        if (solver->ended == TRAINING_NEAR && passes_already(solver))
+            solver->ended = TRAINING_CONVERGED;
+    } while (solver->ended == TRAINING_PAUSED || solver->ended == TRAINING_NEAR);
     solver->out_of_time =
         solver->ended == TRAINING_STOPPED && !took_all_steps(solver) && run_must_stop(&job->run);
     job->run.time_limit = job->options.time_limit;
@@ -198,12 +213,11 @@ static Answer best_of_further_rounds(Solver *solver, Answer latest) {
 }
 
 static Outcome solve_by_network(Job *job) {
-    Solver solver = {.job = job, .tol = job->run.tol};
+    Solver solver = {.job = job, .grid_can_tell = true, .tol = job->run.tol};
     if (!job->options.no_check) {
         solver.checker = checker_create(job->arena, job->problem, &job->run);
         solver.check_reserve = first_check_share * job->options.time_limit;
     }
-    job_open_device(job);
     solver.trainer = start_trainer(job);
     job->train_seconds = run_seconds(&job->run);
     train(&solver);
@@ -219,7 +233,6 @@ static Outcome solve(Job *job) {
     if (job->run.paper_preset)
         fail(ERROR_INPUT,
              "--preset paper chooses a network, and --method grid has none: leave one of them out");
-    job_require_cpu(job, "--method grid");
     const ModelFile *earlier = job_resume(job, "solve");
     GridAnswer found =
         grid_method_solve(job->arena, job->problem, &job->run, earlier ? earlier->model : NULL);

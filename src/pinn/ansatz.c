@@ -1,6 +1,7 @@
 #include "pinn/ansatz.h"
 
 #include "formula/calculus.h"
+#include "pinn/corners.h"
 #include "pinn/gauge.h"
 
 uint32_t parameter_axes(const Problem *problem) {
@@ -96,9 +97,8 @@ static void plan_field(Arena *arena, const System *system, const Scale *scales, 
     bool is_control = c >= 0 && c < problem->control_count;
     ansatz->learned[f] = c < problem->control_count || !adjoint_vanishes(arena, system, f);
     ansatz->coordinates_of[f] = problem->coordinates_of[f];
-    ansatz->plans[f] = (FieldPlan){.axes = problem->coordinates_of[f] | parameter_axes(problem),
-                                   .may_jump = is_control,
-                                   .smooth_axes = parameter_axes(problem)};
+    ansatz->plans[f] =
+        (FieldPlan){.axes = problem->coordinates_of[f] | parameter_axes(problem), .may_jump = is_control};
     const Expr *offset = is_control && problem->controls[c].guess ? problem->controls[c].guess
                                                                   : expr_number(pool, scales[f].offset);
     ansatz->unclipped[f] =
@@ -123,6 +123,12 @@ Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, co
     Arena *scratch = arena_create(arena);
     for (int f = 0; f < count; f++)
         plan_field(scratch, system, scales, f, &ansatz);
+    bool *has_step = NEW(scratch, bool, count);
+    for (int s = 0; s < problem->state_count; s++) {
+        const Expr *step = corner_solution(scratch, system, s, scales, unknowns);
+        ansatz.fields[s] = ansatz.unclipped[s] = expr_add(problem->pool, ansatz.fields[s], step);
+        has_step[s] = !expr_is_zero(step);
+    }
     for (int r = 0; r < system->relation_count; r++) {
         const Relation *relation = &system->relations[r];
         int f = relation->field, side, face = relation_face(problem, relation, &side);
@@ -133,7 +139,8 @@ Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, co
             ansatz.unclipped[f] = ansatz_apply(problem, &ansatz, solved);
             ansatz.learned[f] = false;
         }
-        bool pinned = face >= 0 && fixes_offset(scratch, problem, relation, scales, unknowns);
+        bool may_pin = face >= 0 && (!has_step[f] || (face == problem->time && side == 0));
+        bool pinned = may_pin && fixes_offset(scratch, problem, relation, scales, unknowns);
         if (pinned)
             ansatz.plans[f].pinned[side] |= 1U << face;
         ansatz.built_in[r] = pinned || !ansatz.learned[f];

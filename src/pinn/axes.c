@@ -121,7 +121,9 @@ Separable *axes_for_system(Arena *arena, const System *system, const double *unk
         (Separable){arena, problem->input_count, problem->field_count, NEW(arena, Axis, problem->input_count),
                     NEW(arena, SeparableField, problem->field_count)};
     for (int d = 0; d < network->axis_count; d++) {
-        network->axes[d] = (Axis){.low = problem->inputs[d].low, .high = problem->inputs[d].high};
+        network->axes[d] = (Axis){.low = problem->inputs[d].low,
+                                  .high = problem->inputs[d].high,
+                                  .is_parameter = d >= problem->coordinate_count};
         cut_axis(arena, system, d, &network->axes[d]);
     }
     Arena *scratch = arena_create(arena);

@@ -6,6 +6,8 @@
 enum { MOST_ATTEMPTS = 7 };
 // Levels on the way need only be roughly right. A learner that stalls above LOST is in a wrong valley.
 static const double ROUGH = 0.03, LOST = 0.1;
+// The estimate can be this many times too high.
+static const double NEAR = 6;
 static const double FIRST_SHARPNESS = 10, FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
 #define SHARPENING 5
 
@@ -192,8 +194,10 @@ TrainingOutcome continuation_run(Continuation *continuation, double tol) {
         double level_tol = level_tolerance(continuation, tol);
         bool may_be_lost = continuation->relaxer.nonlinear && continuation->sharpness <= FIRST_SHARPNESS;
         learner->lost_above = may_be_lost ? LOST : INFINITY;
+        bool sharp = !continuation->relaxer.needs_sharpening || continuation->violation < NEAR * tol;
+        learner->near_below = continuation->progress == 1 && sharp ? NEAR * tol : 0;
         TrainingOutcome outcome = learner_run(learner, level_tol);
-        if (outcome == TRAINING_PAUSED || outcome == TRAINING_STOPPED)
+        if (outcome == TRAINING_NEAR || outcome == TRAINING_PAUSED || outcome == TRAINING_STOPPED)
             return outcome;
         if (outcome == TRAINING_STALLED && learner->estimator->worst > learner->lost_above) {
             if (!retreat(continuation))

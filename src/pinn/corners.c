@@ -69,6 +69,15 @@ static double mismatch(Arena *arena, const System *system, const Corner *corner,
     return size / (own.response[second->field] * scales[second->field].size);
 }
 
+// Or NULL, for a control.
+static const Relation *equation_of(const System *system, int field) {
+    for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
+         relation++)
+        if (relation->field == field && relation->kind == RELATION_EQUATION)
+            return relation;
+    return NULL;
+}
+
 static const Expr *distance_from(const Problem *problem, int coordinate, int side) {
     const Input *input = &problem->inputs[coordinate];
     const Expr *from_end = expr_sub(problem->pool, expr_input(problem->pool, coordinate),
@@ -95,15 +104,20 @@ static const Expr *squared_distance(const Problem *problem, const Corner *corner
     return sum;
 }
 
+// Of the squared distance. A jump needs more than 1/4 in time and 1/2 in space for the loss to be finite;
+// from 3/4 and 1 on, a source could hide in the corner.
+static double weight_power(const Problem *problem, const Corner *corner) {
+    bool in_time = corner->coordinates[0] == problem->time || corner->coordinates[1] == problem->time;
+    return corner->jumps && !in_time ? 0.75 : 0.5;
+}
+
 const Expr *corner_weight(Arena *arena, const System *system, const Ansatz *ansatz, int field,
                           const Scale *scales, const double *unknowns) {
     const Problem *problem = system->problem;
     Arena *scratch = arena_create(arena);
-    Reading equation = {0};
-    for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
-         relation++)
-        if (relation->field == field && relation->kind == RELATION_EQUATION)
-            equation = gauge_read(gauge_create(scratch, problem, relation), scales, unknowns, true);
+    const Relation *own = equation_of(system, field);
+    Reading equation =
+        own ? gauge_read(gauge_create(scratch, problem, own), scales, unknowns, true) : (Reading){0};
     int count = 0;
     const Corner *corners = list_corners(scratch, system, field, &count);
     const Expr *nearest = expr_number(problem->pool, 1);
@@ -117,13 +131,95 @@ const Expr *corner_weight(Arena *arena, const System *system, const Ansatz *ansa
             continue;
         nearest = expr_binary(
             problem->pool, EXPR_MIN, nearest,
-            expr_pow(problem->pool, expr_scale(problem->pool, 2, squared), corner->jumps ? 0.75 : 0.5));
+            expr_pow(problem->pool, expr_scale(problem->pool, 2, squared), weight_power(problem, corner)));
         for (int k = 0; k < 2; k++)
             ansatz->plans[field].layers[corner->sides[k]][corner->coordinates[k]] = widths[k];
         ansatz->plans[field].squared_axes = problem->time >= 0 ? 1U << problem->time : 0;
     }
     arena_free(scratch);
     return nearest;
+}
+
+typedef struct {
+    const Problem *problem;
+    const Corner *corner;
+    const Scale *scales;
+    const double *unknowns;
+    int state;
+    const Expr *value; // of the state
+} AtCorner;
+
+static const Expr *leaf_at_corner(void *context, const Expr *node) {
+    const AtCorner *at = context;
+    ExprPool *pool = at->problem->pool;
+    for (int k = 0; k < 2 && node->kind == EXPR_INPUT; k++)
+        if (node->index == at->corner->coordinates[k]) {
+            const Input *input = &at->problem->inputs[node->index];
+            return expr_number(pool, at->corner->sides[k] ? input->high : input->low);
+        }
+    if (node->kind == EXPR_SCALAR)
+        return expr_number(pool, at->unknowns[node->index]);
+    if (node->kind != EXPR_FIELD)
+        return NULL;
+    return orders_total(node->orders) ? expr_number(pool, 0)
+           : node->index == at->state ? at->value
+                                      : expr_number(pool, at->scales[node->index].offset);
+}
+
+static const Expr *coefficient_at_corner(AtCorner *at, const Expr *equation, int coordinate, int order) {
+    Orders orders = {0};
+    orders.along[coordinate] = order;
+    ExprPool *pool = at->problem->pool;
+    return expr_rewrite(pool, expr_partial(pool, equation, expr_field(pool, at->state, orders)),
+                        leaf_at_corner, at);
+}
+
+// (wall - start) erfc(distance / sqrt(4 a t)), or NULL if the corner is not of that kind.
+static const Expr *diffusing_step(Arena *arena, const System *system, const Expr *equation, AtCorner at) {
+    const Problem *problem = system->problem;
+    ExprPool *pool = problem->pool;
+    const Corner *corner = at.corner;
+    int wall = corner->coordinates[0] == problem->time, c = corner->coordinates[wall];
+    if (!corner->jumps || corner->coordinates[1 - wall] != problem->time || corner->sides[1 - wall])
+        return NULL;
+    const Expr *values[2] = {corner->value,
+                             given_value(arena, problem, &system->relations[corner->relations[1]])};
+    Place place;
+    if (!(mismatch(arena, system, corner, at.scales, at.unknowns, false, &place) > 1e-6))
+        return NULL;
+    for (int k = 0; k < 2; k++)
+        values[k] = expr_rewrite(pool, values[k], leaf_at_corner, &at);
+    at.value = expr_scale(pool, 0.5, expr_add(pool, values[0], values[1]));
+    const Expr *diffusivity =
+        expr_neg(pool, expr_div(pool, coefficient_at_corner(&at, equation, c, 2),
+                                coefficient_at_corner(&at, equation, problem->time, 1)));
+    Reading reading = gauge_read(gauge_create_placed(arena, problem, &place, diffusivity, false), at.scales,
+                                 at.unknowns, false);
+    if (!(reading.mean > 0 && reading.mean == reading.magnitude))
+        return NULL;
+    const Input *time = &problem->inputs[problem->time], *across = &problem->inputs[c];
+    const Expr *age = expr_clip(pool, distance_from(problem, problem->time, 0), 1e-30, INFINITY);
+    const Expr *reach = expr_unary(
+        pool, EXPR_SQRT, expr_scale(pool, 4 * (time->high - time->low), expr_mul(pool, diffusivity, age)));
+    const Expr *distance =
+        expr_scale(pool, across->high - across->low, distance_from(problem, c, corner->sides[wall]));
+    return expr_mul(pool, expr_sub(pool, values[wall], values[1 - wall]),
+                    expr_unary(pool, EXPR_ERFC, expr_div(pool, distance, reach)));
+}
+
+const Expr *corner_solution(Arena *arena, const System *system, int state, const Scale *scales,
+                            const double *unknowns) {
+    const Problem *problem = system->problem;
+    const Relation *equation = equation_of(system, state);
+    const Expr *sum = expr_number(problem->pool, 0);
+    int count = 0;
+    const Corner *corners = list_corners(arena, system, state, &count);
+    for (const Corner *corner = corners; corner < corners + count; corner++) {
+        const Expr *step = diffusing_step(arena, system, equation->parts[0].formula,
+                                          (AtCorner){problem, corner, scales, unknowns, state, NULL});
+        sum = step ? expr_add(problem->pool, sum, step) : sum;
+    }
+    return sum;
 }
 
 void corners_report(Arena *arena, const System *system, const Scale *scales, const double *unknowns,

@@ -10,6 +10,11 @@
 const Expr *corner_weight(Arena *arena, const System *system, const Ansatz *ansatz, int field,
                           const Scale *scales, const double *unknowns);
 
+// Where a wall and the start give a state different values, the step that then diffuses from the wall, as a
+// formula of the inputs. The network learns only what is left. Zero if there is no such corner.
+const Expr *corner_solution(Arena *arena, const System *system, int state, const Scale *scales,
+                            const double *unknowns);
+
 // Tells the user of each corner at which the states' data do disagree.
 void corners_report(Arena *arena, const System *system, const Scale *scales, const double *unknowns,
                     Run *run);

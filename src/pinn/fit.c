@@ -269,7 +269,9 @@ static void judge_trial(Fit *fit) {
 
 TrainingOutcome fit_run(Fit *fit, double tol) {
     for (; fit->steps < MOST_STEPS; fit->steps++) {
-        TrainingOutcome outcome = continuation_run(fit->trial ? fit->trial : fit->accepted, fit->accuracy);
+        TrainingOutcome outcome = TRAINING_NEAR;
+        while (outcome == TRAINING_NEAR) // a check cannot tell whether the fit is done
+            outcome = continuation_run(fit->trial ? fit->trial : fit->accepted, fit->accuracy);
         if (outcome == TRAINING_PAUSED || outcome == TRAINING_STOPPED)
             return outcome;
         if (fit->trial)

@@ -7,7 +7,7 @@
 #include "separable/nodes.h"
 
 // The Cholesky factor of this many weights takes about 100 MB with the matrix, and 20 GFLOP.
-enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12, MOST_DENSITY = 3 };
+enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12, MOST_DENSITY = 3, COSTLY_WEIGHTS = 700 };
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {
@@ -61,7 +61,7 @@ static Sampling loss_sampling(const Learner *learner, uint64_t seed) {
             weights += factor_weight_count(&field->factors[k], field->rank);
         largest = weights > largest ? weights : largest;
     }
-    double rows = learner->density * learner->density * (600 + 5 * largest);
+    double rows = learner->density * learner->density * (600 + 4 * largest);
     return (Sampling){learner->network->axis_count <= 2 ? 100000 : (int)fmin(rows, 1e5), true, seed};
 }
 
@@ -260,37 +260,46 @@ static void grow(Learner *learner, const Round *round) {
                    &learner->logbook->random);
 }
 
+static void run_round(Learner *learner, double tol) {
+    Round *round = &learner->round;
+    if (learner->earlier)
+        arena_free(learner->earlier->arena);
+    learner->earlier = separable_copy(learner->arena, learner->network);
+    double goal = isfinite(learner->estimator->worst) ? 0.6 * pow(tol / learner->estimator->worst, 2) : 0.1;
+    long before = learner->logbook->iterations;
+    bool stalled = descend(learner, round, learner->loss * goal);
+    if (learner->logbook->iterations > before)
+        gauss_newton_polish(round->optimizer, round->weights);
+    learner->damping = round->optimizer->damping;
+    learner->trained_loss = round->optimizer->loss;
+    learner->moment_loss =
+        squares(round->optimizer->rows, first_moment(round), round->collocation->row_count);
+    separable_loss_store(round->loss, round->weights, learner->network);
+    for (int f = 0; f < learner->network->field_count; f++)
+        separable_balance(learner->network, f, 1);
+    learner->just_grown = stalled;
+    if (stalled)
+        grow(learner, round);
+    arena_free(round->arena);
+    *round = assess(learner);
+}
+
 TrainingOutcome learner_run(Learner *learner, double tol) {
+    if (!learner->round.arena)
+        learner->round = assess(learner);
     for (bool first = true;; first = false) {
-        Round round = assess(learner);
-        int patience = learner->estimator->worst > learner->lost_above ? 2 : 5;
-        TrainingOutcome outcome = learner->estimator->worst <= tol         ? TRAINING_CONVERGED
-                                  : must_stop(learner->logbook)            ? TRAINING_STOPPED
-                                  : learner->fruitless_growths >= patience ? TRAINING_STALLED
-                                                                           : TRAINING_PAUSED;
-        if (outcome != TRAINING_PAUSED || (!first && clock_seconds() >= learner->logbook->pause_at)) {
-            arena_free(round.arena);
-            return outcome;
-        }
-        if (learner->earlier)
-            arena_free(learner->earlier->arena);
-        learner->earlier = separable_copy(learner->arena, learner->network);
-        double goal =
-            isfinite(learner->estimator->worst) ? 0.6 * pow(tol / learner->estimator->worst, 2) : 0.1;
-        long before = learner->logbook->iterations;
-        bool stalled = descend(learner, &round, learner->loss * goal);
-        if (learner->logbook->iterations > before && 1)
-            gauss_newton_polish(round.optimizer, round.weights);
-        learner->damping = round.optimizer->damping;
-        learner->trained_loss = round.optimizer->loss;
-        learner->moment_loss =
-            squares(round.optimizer->rows, first_moment(&round), round.collocation->row_count);
-        separable_loss_store(round.loss, round.weights, learner->network);
-        for (int f = 0; f < learner->network->field_count; f++)
-            separable_balance(learner->network, f, 1);
-        learner->just_grown = stalled;
-        if (stalled)
-            grow(learner, &round);
-        arena_free(round.arena);
+        double error = learner->estimator->worst;
+        if (error <= tol)
+            return TRAINING_CONVERGED;
+        if (must_stop(learner->logbook))
+            return TRAINING_STOPPED;
+        if (learner->fruitless_growths >= (error > learner->lost_above ? 2 : 5))
+            return TRAINING_STALLED;
+        if (!first && error <= learner->near_below &&
+            separable_weight_count(learner->network) >= COSTLY_WEIGHTS)
+            return TRAINING_NEAR;
+        if (!first && clock_seconds() >= learner->logbook->pause_at)
+            return TRAINING_PAUSED;
+        run_round(learner, tol);
     }
 }

@@ -17,6 +17,15 @@ typedef struct {
     Random random;
 } Logbook;
 
+// One round's points, loss and optimizer.
+typedef struct {
+    Arena *arena;
+    const Collocation *collocation;
+    SeparableLoss *loss;
+    double *weights;
+    GaussNewton *optimizer;
+} Round;
+
 typedef struct {
     Arena *arena;
     Logbook *logbook;
@@ -26,6 +35,8 @@ typedef struct {
     Objective *objective;
     Separable *network;
     Estimator *estimator;
+    Round round;          // the next one, kept open so that a pause changes nothing
+    double near_below;    // an error at which a large network asks to be checked
     double loss;          // on fresh points
     double damping;       // for the next round
     double density;       // of the points; it rises when fresh ones show a higher loss
@@ -45,15 +56,6 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
                         const Scale *scales, const Scale *natural, const double *unknowns);
 
 TrainingOutcome learner_run(Learner *learner, double tol);
-
-// One round's points, loss and optimizer.
-typedef struct {
-    Arena *arena;
-    const Collocation *collocation;
-    SeparableLoss *loss;
-    double *weights;
-    GaussNewton *optimizer;
-} Round;
 
 // In a new child of the learner's arena, on fresh points.
 Round learner_open_round(Learner *learner);

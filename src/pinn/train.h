@@ -10,6 +10,7 @@ typedef enum {
     TRAINING_CONVERGED, // its own estimate of the error is within the tolerance
     TRAINING_STALLED,   // nothing that it knows to try helps any more
     TRAINING_STOPPED,   // by the run's iterations or time limit, or an interrupt
+    TRAINING_NEAR,      // going on is costly, and the answer may be good enough already: worth a check
     TRAINING_PAUSED,    // to let the caller save a checkpoint
 } TrainingOutcome;
 

@@ -19,6 +19,7 @@ static inline int whole_vectors(int count) {
 // Positions on an axis run from 0 to 1. At each inner cut, fields are continuous but their slopes may jump.
 typedef struct {
     double low, high;
+    bool is_parameter;
     int segment_count;
     double *cuts;                // [segment_count + 1]
     double detail[DETAIL_CELLS]; // the local wave number of the problem's data, in even cells

@@ -106,6 +106,10 @@ AxisNodes *nodes_resolving(Arena *arena, const Separable *network, double densit
     for (int d = 0; d < network->axis_count; d++) {
         for (int segment = 0; segment < network->axes[d].segment_count; segment++)
             add_segment(arena, network, d, segment, density, &random, &axes[d]);
+        // Each value of a parameter must be right, not their average, so the crowded ends keep their full
+        // say.
+        for (int i = 0; network->axes[d].is_parameter && i < axes[d].count; i++)
+            axes[d].nodes[i].weight = 1.0 / axes[d].count;
         axes[d].quadrature_count = axes[d].count;
     }
     return axes;

@@ -85,34 +85,44 @@ static void plain_mix(const Factor *factor, const Axis *axis, double *mix) {
     }
 }
 
-// A product of many random factors is nearly orthogonal to everything, and would never be drawn in. So each
-// new factor is the plainest shape with some noise: little in the first product, and less the more factors
-// there are.
+// `mix` becomes `like`, or the plainest shape where that is zero, plus noise; and then of the given size.
+static void vary_mix(Arena *arena, const Factor *factor, const Axis *axis, const double *like, double noise,
+                     double size, Random *random, double *mix) {
+    int count = factor->basis_count;
+    const double *samples = sample_basis(arena, factor, axis);
+    double *wobble = NEW(arena, double, count);
+    for (int m = 0; m < factor->unit_count; m++)
+        wobble[m] = random_normal(random);
+    resize_mix(wobble, samples, count, noise);
+    if (like && mix_size(like, samples, count) > 0)
+        memcpy(mix, like, count * sizeof(double));
+    else
+        plain_mix(factor, axis, mix);
+    resize_mix(mix, samples, count, 1);
+    for (int m = 0; m < count; m++)
+        mix[m] += wobble[m];
+    resize_mix(mix, samples, count, size);
+}
+
+// A product of many random factors is nearly orthogonal to everything, and would never be drawn in. So a new
+// one is an old one with a factor or two shaken up, and one more set to zero for the next step to fill in.
 void separable_add_product(Separable *network, int f, double size, Random *random) {
     SeparableField *field = &network->fields[f];
     Arena *scratch = arena_create(network->arena);
-    int silent = random_below(random, field->factor_count);
-    double noise = field->rank == 0 ? 0.2 : 4.0 / field->factor_count;
+    int silent = random_below(random, field->factor_count), parent = random_below(random, field->rank);
+    int shaken = (silent + 1 + random_below(random, field->factor_count - 1)) % field->factor_count;
     for (int k = 0; k < field->factor_count; k++) {
         Factor *factor = &field->factors[k];
-        const Axis *axis = &network->axes[factor->axis];
-        int count = factor->basis_count;
-        double *mixes = NEW(network->arena, double, (size_t)(field->rank + 1) * count);
+        size_t count = factor->basis_count;
+        double *mixes = NEW(network->arena, double, (field->rank + 1) * count);
         if (field->rank)
-            memcpy(mixes, factor->mix, (size_t)field->rank * count * sizeof(double));
+            memcpy(mixes, factor->mix, field->rank * count * sizeof(double));
         factor->mix = mixes;
-        if (k == silent)
-            continue;
-        double *mix = mixes + (size_t)field->rank * count, *wobble = NEW(scratch, double, count);
-        const double *samples = sample_basis(scratch, factor, axis);
-        for (int m = 0; m < factor->unit_count; m++)
-            wobble[m] = random_normal(random);
-        resize_mix(wobble, samples, count, noise);
-        plain_mix(factor, axis, mix);
-        resize_mix(mix, samples, count, 1);
-        for (int m = 0; m < count; m++)
-            mix[m] += wobble[m];
-        resize_mix(mix, samples, count, pow(size, 1.0 / field->factor_count));
+        double noise = field->rank && k == shaken ? 2 : 0.3;
+        if (k != silent)
+            vary_mix(scratch, factor, &network->axes[factor->axis],
+                     field->rank ? mixes + parent * count : NULL, noise, pow(size, 1.0 / field->factor_count),
+                     random, mixes + field->rank * count);
     }
     field->rank++;
     arena_free(scratch);
@@ -179,7 +189,7 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
         int k = field->factor_count++;
         field->factors[k] =
             (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
-        double base = plan.smooth_axes >> d & 1 ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 6;
+        double base = network->axes[d].is_parameter ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 6;
         for (int side = 0; side < 2; side++)
             for (int level = 0; plan.layers[side][d] > 0 && level < 2; level++) {
                 double width =
@@ -190,7 +200,7 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
             start_segment(network, f, k, segment, base, random);
     }
     separable_add_product(network, f, 1, random);
-    for (int r = 1; axis_count > 1 && r < 3; r++)
+    for (int r = 1; axis_count > 1 && r < (axis_count > 3 ? 5 : 3); r++)
         separable_add_product(network, f, 0.3, random);
 }
 

@@ -10,7 +10,6 @@ typedef struct {
     double layers[2][MAX_AXES]; // at each end, the width within which it may be singular, or 0
     uint32_t squared_axes;      // those, like time in diffusion, on which such layers narrow twice as fast
     bool may_jump;
-    uint32_t smooth_axes; // those on which few units will do
 } FieldPlan;
 
 // The field starts as zero.

@@ -22,10 +22,10 @@ static Separable *started_network(Arena *arena, uint64_t seed) {
     static double whole[] = {0, 1}, cut[] = {0, 0.4, 1};
     Separable *network = NEW(arena, Separable, 1);
     *network = (Separable){arena, AXES, FIELDS, NEW(arena, Axis, AXES), NEW(arena, SeparableField, FIELDS)};
-    network->axes[0] = (Axis){0, 2, 1, whole, {0}};
-    network->axes[1] = (Axis){-1, 1.5, 2, cut, {0}};
-    network->axes[2] = (Axis){3, 4, 1, whole, {0}};
-    const FieldPlan plans[FIELDS] = {{.axes = 7, .pinned = {3, 2}, .smooth_axes = 4},
+    network->axes[0] = (Axis){0, 2, false, 1, whole, {0}};
+    network->axes[1] = (Axis){-1, 1.5, false, 2, cut, {0}};
+    network->axes[2] = (Axis){3, 4, true, 1, whole, {0}};
+    const FieldPlan plans[FIELDS] = {{.axes = 7, .pinned = {3, 2}},
                                      {.axes = 3, .pinned = {0, 1}},
                                      {.axes = 2, .may_jump = true},
                                      {.axes = 0}};
