@@ -63,7 +63,7 @@ static void add_units(Rows *map, const Components *components, int count, double
 Model *q_network_create(Arena *arena, const Task *task, const Survey *survey, Random *random) {
     const Problem *problem = task->problem;
     int size = observation_size(problem);
-    double centres[MAX_INPUTS], gains[MAX_INPUTS];
+    double centres[MAX_INPUTS] = {0}, gains[MAX_INPUTS] = {0};
     find_scaling(arena, problem, survey, centres, gains);
     Rows settled = scaled(arena, survey->settled, centres, gains),
          map = rows_create(arena, MOST_FINE + MOST_COARSE, size + 1);

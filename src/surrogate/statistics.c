@@ -26,7 +26,7 @@ Components components_find(Arena *arena, Rows samples) {
     for (int s = 0; s < samples.count; s++)
         cblas_daxpy(width, 1.0 / samples.count, rows_at(samples, s), 1, found.mean, 1);
     // The covariance is negated, so that LAPACK's increasing order puts the widest first.
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, width, samples.count, -1.0 / samples.count,
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, width, samples.count, -1 / fmax(samples.count, 1),
                 about_mean(scratch, samples, found.mean).values, width, 0, found.directions.values, width);
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', width, found.directions.values, width, found.spreads))
         fail(ERROR_INPUT, "the plant's states grow beyond all bounds");

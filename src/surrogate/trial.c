@@ -102,7 +102,7 @@ void start_states(void *start, const double *point, double *states) {
 
 void start_readings(Start *start, const double *points, int point_count, double *readings) {
     for (int p = 0; p < point_count; p++) {
-        double states[MOST_FIELDS];
+        double states[MOST_FIELDS] = {0};
         start_states(start, points + p * start->problem->coordinate_count, states);
         for (int s = 0; s < start->problem->state_count; s++)
             readings[s * point_count + p] = states[s];

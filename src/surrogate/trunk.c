@@ -140,16 +140,14 @@ void trunk_locate(const Trunk *trunk, int node, double *at, int *pieces, int *pl
     }
 }
 
-// weights[node in piece]. Rounding is taken out of their sum, so that an offset, as of kelvin, costs nothing.
+// Fills weights[node in piece], which start at zero. Rounding is taken out of their sum, so that an offset, as of kelvin, costs nothing.
 static void axis_weights(const TrunkAxis *axis, int piece, double at, int derivative, double *weights) {
     double length = axis->edges[piece + 1] - axis->edges[piece];
     double point[MAX_INPUTS] = {0}, values[DERIVATIVES * MOST_TRUNK_ORDER], sum = 0;
     double local = point[axis->coordinate] = 2 * (at - axis->edges[piece]) / length - 1;
     int nearest = 0;
-    for (int n = 0; n < axis->order; n++) {
+    for (int n = 0; n < axis->order; n++)
         nearest = fabs(axis->nodes[n] - local) < fabs(axis->nodes[nearest] - local) ? n : nearest;
-        weights[n] = 0;
-    }
     if (derivative || fabs(axis->nodes[nearest] - local) > ON_NODE) {
         evaluator_run(axis->evaluator, point, 1, values);
         for (int n = 0; n < axis->order; n++)
@@ -169,7 +167,7 @@ TrunkSum trunk_sum(Arena *arena, const Trunk *trunk, const Spot *spot, const int
     TrunkSum sum = {1, (int[]){spot->state * trunk->node_count}, (double[]){1}};
     for (int a = trunk->axis_count - 1, stride = 1; a >= 0; a--) {
         const TrunkAxis *axis = &trunk->axes[a];
-        double at = spot->at[axis->coordinate], weights[MOST_TRUNK_ORDER];
+        double at = spot->at[axis->coordinate], weights[MOST_TRUNK_ORDER] = {0};
         int piece = pieces ? pieces[a] : piece_at(axis, at), used = 0;
         axis_weights(axis, piece, at, spot->orders.along[axis->coordinate], weights);
         for (int n = 0; n < axis->order; n++)

@@ -89,7 +89,7 @@ static void the_plant_handle_steps_and_refuses(void **state) {
     pinnace_problem_free(problem);
     pinnace_plant_shape shape = pinnace_plant_describe(plant);
     assert_true(shape.readings == 11 && shape.parameters == 1 && shape.controls == 1 && shape.periods == 200);
-    double range[2], sensors[12], again[12], reward;
+    double range[2], sensors[12], again[12] = {0}, reward;
     const double *levels;
     int level_count;
     assert_string_equal(pinnace_plant_control(plant, 0, range, &levels, &level_count), "u");
@@ -104,10 +104,10 @@ static void the_plant_handle_steps_and_refuses(void **state) {
     assert_near(sensors[11], 0.6, 0);
     assert_near(reward, -0.9 * 0.9, 1e-5);
 
-    for (int round = 0; round < 2; round++) {
-        assert_true(pinnace_plant_reset(plant, 7, NULL, &error));
-        pinnace_plant_read(plant, round ? again : sensors);
-    }
+    assert_true(pinnace_plant_reset(plant, 7, NULL, &error));
+    pinnace_plant_read(plant, sensors);
+    assert_true(pinnace_plant_reset(plant, 7, NULL, &error));
+    pinnace_plant_read(plant, again);
     assert_memory_equal(sensors, again, sizeof sensors);
     assert_true(sensors[0] > 0 && sensors[0] < 1);
     assert_false(pinnace_plant_step(plant, (double[]){NAN}, &reward, &error));
