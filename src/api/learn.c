@@ -73,12 +73,14 @@ static Surrogate practice_surrogate(const School *school) {
     Job *job = school->job;
     Surrogate best = school->surrogate;
     const Problem *ample = best.drift > job->run.tol ? with_ample_sensors(job->arena, job->problem) : NULL;
-    if (ample) {
+    Surrogate fuller = ample ? train_within_share(job, ample, false) : best;
+    if (fuller.drift < best.drift / 2) {
         run_note(&job->run,
-                 "These sensors may not determine the state, so the plant to learn on keeps %d of its own.",
-                 ample->feedback->sensor_count);
-        Surrogate fuller = train_within_share(job, ample, false);
-        best = fuller.drift < best.drift ? fuller : best;
+                 "These sensors do not determine the state, so the policy learns on a new surrogate that "
+                 "keeps %d of "
+                 "its own. The other serves MPC.",
+                 fuller.problem->feedback->sensor_count);
+        best = fuller;
     }
     if (best.drift > job->run.tol)
         run_note(

@@ -49,7 +49,12 @@ Surrogate surrogate_load(Arena *arena, const Problem *problem, const char *folde
     if (run && summary_status(verdict) != STATUS_VERIFIED)
         run_note(run, "warning: the surrogate in %s is %s: %s", folder, json_text_at(verdict, "status"),
                  json_text_at(verdict, "message"));
-    return surrogate_open(arena, problem, file.model, file.details);
+    Surrogate surrogate = surrogate_open(arena, problem, file.model, file.details);
+    const json_t *errors = json_object_get(verdict, "errors");
+    for (int s = 0; surrogate.trunk && s < trained->state_count; s++)
+        surrogate.drift =
+            fmax(surrogate.drift, json_figure_value(json_object_get(errors, trained->field_names[s])));
+    return surrogate;
 }
 
 static double *states_at(Job *job, const Model *model, const double *points) {

@@ -193,7 +193,10 @@ const Model *branch_train(Arena *arena, const Trunk *trunk, const Visits *visits
                             plan, run, history);
     Rows sources = with_units(scratch, features, units), ends = end_states(scratch, trunk, visits, &scaling);
     rows_subtract_map(rows_regress(scratch, sources, ends, visits->weights, READING_NOISE), sources, ends);
-    record_step(run, history, pow(cblas_dnrm2(ends.count * ends.width, ends.values, 1), 2) / ends.count);
+    double loss = 0;
+    for (int s = 0; s < ends.count; s++)
+        loss += visits->weights[s] * pow(cblas_dnrm2(ends.width, rows_at(ends, s), 1), 2) / ends.count;
+    record_step(run, history, loss);
 
     Model *model = trunk_model(arena, problem, trunk->size);
     add_scaled_network(model, problem->coordinate_count, scaling.centres, scaling.gains, features.width);

@@ -11,10 +11,9 @@ typedef struct {
     const Model *model; // of the coordinates, then a situation
     const Trunk *trunk; // NULL for the paper's network, whose output is the state itself
 
-    // From training alone.
-    const History *history;
-    double drift; // chained against the equations on unseen trials: the worst state's relative error, or NaN
-    bool is_resolved; // a larger trunk changes nothing that matters
+    const History *history; // NULL if it was loaded
+    double drift;           // the worst state's relative error over a long chain, or NaN
+    bool is_resolved;       // a larger trunk changes nothing that matters
 } Surrogate;
 
 // Trains until the drift is well within run->tol, or gets no better. Fails if there is an obstacle.

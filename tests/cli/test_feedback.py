@@ -140,3 +140,11 @@ def test_what_does_not_go_together_is_refused(twin: Path, policy: Path) -> None:
     simulate = ("simulate", ROD, "-o", "out", "--surrogate", twin, "--control")
     assert "varies within the period" in refusal(*simulate, write("u.csv", "t,u\n0,0\n0.05,1\n20,1\n"))
     assert "knows it from 0 to 1" in refusal(*simulate, write("u.csv", "t,u\n0,2\n20,2\n"))
+
+
+def test_one_sensor_with_history_learns_on_a_fuller_surrogate() -> None:
+    problem = changed("sensors: {x: {count: 11}}", "sensors: {x: [0.5]}\n  history: 3")
+    pinnace("surrogate", problem, "-o", "twin", code=1)
+    done = pinnace("learn", problem, "-o", "policy", "--surrogate", "twin", "--iterations", 20000)
+    assert "do not determine the state" in done.stderr
+    assert summary("policy")["controllers"]["dqn"]["std"] < 0.007
