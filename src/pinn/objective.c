@@ -119,7 +119,7 @@ static void add_relation(Builder *builder, const Relation *relation) {
          problem->input_count == 2 && relation->kind != RELATION_EQUATION && c < problem->coordinate_count;
          c++)
         if (reading.own_along[c] > 0)
-            term.ripple_relief = 5;
+            term.ripple_relief = 20;
     for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++) {
         const Expr *formula = ansatz_apply(problem, &objective->ansatz, part->formula);
         if (push && !part->integrated) {

@@ -11,8 +11,8 @@ typedef struct {
     double *rise; // [node]
 } Hats;
 
-static Hats hats_on(Arena *arena, const AxisNodes *axis) {
-    int panels = axis->quadrature_count / PANEL_NODES, spans = (int)ceil(panels / 3.0);
+static Hats hats_on(Arena *arena, const AxisNodes *axis, double span_panels) {
+    int panels = axis->quadrature_count / PANEL_NODES, spans = (int)ceil(panels / span_panels);
     Hats hats = {spans + 1, axis->quadrature_count, NEW(arena, int, spans + 3),
                  NEW(arena, double, axis->quadrature_count)};
     for (int span = 0; span <= spans; span++)
@@ -66,7 +66,7 @@ void collocation_add_moments(Arena *arena, Collocation *collocation, double weig
         Hats hats[2] = {flat, flat};
         for (int d = 0, k = 0; d < collocation->axis_count; d++)
             if (term->term->over >> d & 1)
-                hats[k++] = hats_on(arena, &collocation->axes[d]);
+                hats[k++] = hats_on(arena, &collocation->axes[d], term->term->ripple_relief > 0 ? 1.5 : 3);
         if (term->row_count != hats[0].node_count * hats[1].node_count)
             continue;
         for (int h = 0; h < hats[0].count * hats[1].count; h++) {
