@@ -218,6 +218,7 @@ static Outcome solve_by_network(Job *job) {
         solver.checker = checker_create(job->arena, job->problem, &job->run);
         solver.check_reserve = first_check_share * job->options.time_limit;
     }
+    job_open_device(job);
     solver.trainer = start_trainer(job);
     job->train_seconds = run_seconds(&job->run);
     train(&solver);
@@ -233,6 +234,7 @@ static Outcome solve(Job *job) {
     if (job->run.paper_preset)
         fail(ERROR_INPUT,
              "--preset paper chooses a network, and --method grid has none: leave one of them out");
+    job_require_cpu(job, "--method grid");
     const ModelFile *earlier = job_resume(job, "solve");
     GridAnswer found =
         grid_method_solve(job->arena, job->problem, &job->run, earlier ? earlier->model : NULL);
