@@ -4,6 +4,7 @@ project(pinnace VERSION 0.1.0 LANGUAGES C CXX
 
 option(PINNACE_TESTS "Build the unit tests" ON)
 option(PINNACE_CUDA "Build the module for --device cuda, which needs the CUDA toolkit" OFF)
+option(PINNACE_MPI "Let `mpirun pinnace solve` share the training among ranks" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -44,7 +45,7 @@ include(cmake/kernels.cmake)
 
 # All of the library, with its insides in reach of the tests.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX /src/cuda/module/)
+list(FILTER core_sources EXCLUDE REGEX "/src/(cuda/module/|base/ranks.c)")
 add_library(pinnace_core STATIC ${core_sources} embedded_examples.c embedded_assets.c)
 target_include_directories(pinnace_core PUBLIC src include)
 target_include_directories(pinnace_core SYSTEM PUBLIC ${SUITESPARSE_HEADERS})
@@ -86,4 +87,5 @@ add_executable(gauss_newton_step EXCLUDE_FROM_ALL bench/gauss_newton_step.c)
 target_link_libraries(gauss_newton_step PRIVATE pinnace_core)
 
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 include(cmake/install.cmake)

@@ -12,6 +12,7 @@ enum { EXIT_MISSED = 1, EXIT_INTERRUPTED = 130 };
 static int tell(const pinnace_error *error) {
     if (error->code)
         fprintf(stderr, "%s\n", error->message);
+    pinnace_ranks_leave(error->message);
     return error->code;
 }
 
@@ -173,9 +174,28 @@ static const Command *find_command(const char *name) {
     return NULL;
 }
 
+static void leave_as_first_rank(void) {
+    pinnace_ranks_leave(NULL);
+}
+
+// mpirun would answer any other exit code by killing rank 0, which has the result or the message.
+static void leave_as_later_rank(void) {
+    pinnace_ranks_leave(NULL);
+    _Exit(0);
+}
+
+static void join_ranks(void) {
+    bool is_first = pinnace_ranks_join() == 0;
+    atexit(is_first ? leave_as_first_rank : leave_as_later_rank);
+    if (!is_first && !(freopen("/dev/null", "w", stdout) && freopen("/dev/null", "w", stderr)))
+        exit(PINNACE_MACHINE_FAILED);
+}
+
 static int run(const char *first, char **rest) {
     const Command *command = find_command(first);
     if (command) {
+        if (command->compute)
+            join_ranks();
         Arguments given;
         arguments_read(&given, command, rest);
         return command->run(&given);

@@ -192,6 +192,15 @@ PINNACE_API bool pinnace_plant_step(pinnace_plant *plant, const double *controls
 /* The readings, then the parameters. */
 PINNACE_API void pinnace_plant_read(const pinnace_plant *plant, double *sensors);
 
+/* MPI. In a build without it, there is only rank 0. */
+
+/* Starts MPI, so call it once, and returns this process's rank. All ranks then call pinnace_solve alike,
+ * once, on this thread. Rank 0 gets the result; the others get NULL when it leaves. */
+PINNACE_API int pinnace_ranks_join(void);
+/* Ends MPI. Every rank that joined must call it. Ranks that still train fail with `reason`, which may be
+ * NULL. */
+PINNACE_API void pinnace_ranks_leave(const char *reason);
+
 #ifdef __cplusplus
 }
 #endif

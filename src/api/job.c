@@ -7,6 +7,7 @@
 #include "api/options.h"
 #include "api/problem.h"
 #include "api/result.h"
+#include "base/ranks.h"
 #include "cuda/device.h"
 #include "output/summary.h"
 
@@ -78,6 +79,7 @@ typedef struct {
     Outcome (*work)(Job *job);
     const pinnace_problem *problem;
     const pinnace_options *options;
+    bool shares_training;
     pinnace_result *result;
 } Request;
 
@@ -85,9 +87,12 @@ static void run_job(Arena *arena, void *context) {
     Request *request = context;
     Job job = {.arena = arena_create(arena),
                .options = options_checked(arena, request->options, request->problem)};
+    if (ranks_count() > 1 && !(request->shares_training && job.options.method == PINNACE_METHOD_PINN &&
+                               job.options.device == PINNACE_DEVICE_CPU))
+        fail(ERROR_INPUT, "MPI ranks share only `solve` with a network on the CPU: run this without mpirun");
     job.run = start_run(&job.options);
     job.problem = problem_of_handle(job.arena, request->problem);
-    if (job.options.output)
+    if (job.options.output && !ranks_own())
         job.folder = folder_open(job.arena, job.options.output);
     Outcome outcome = request->work(&job);
     add_summary(&job, &outcome);
@@ -98,10 +103,18 @@ static void run_job(Arena *arena, void *context) {
     request->result = result_open(arena, bundle, MODEL_FILE, job.run.threads);
 }
 
+static pinnace_result *answer_request(Request request, pinnace_error *error) {
+    return api_call(run_job, &request, 0, true, error) ? request.result : NULL;
+}
+
 pinnace_result *job_run(Outcome (*work)(Job *job), const pinnace_problem *problem,
                         const pinnace_options *options, pinnace_error *error) {
-    Request request = {work, problem, options, NULL};
-    return api_call(run_job, &request, 0, true, error) ? request.result : NULL;
+    return answer_request((Request){work, problem, options, .shares_training = false}, error);
+}
+
+pinnace_result *job_run_on_ranks(Outcome (*work)(Job *job), const pinnace_problem *problem,
+                                 const pinnace_options *options, pinnace_error *error) {
+    return answer_request((Request){work, problem, options, .shares_training = true}, error);
 }
 
 static bool same_bytes(const char *a, size_t a_size, const char *b, size_t b_size) {

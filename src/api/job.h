@@ -19,6 +19,9 @@ typedef struct {
 // The outcome's bundle must hold MODEL_FILE.
 pinnace_result *job_run(Outcome (*work)(Job *job), const pinnace_problem *problem,
                         const pinnace_options *options, pinnace_error *error);
+// The same, for work that trains through `team_trainer`.
+pinnace_result *job_run_on_ranks(Outcome (*work)(Job *job), const pinnace_problem *problem,
+                                 const pinnace_options *options, pinnace_error *error);
 
 // With --resume, the folder's checkpoint or else its model, in the job's pool; otherwise, or if there is
 // neither, NULL. Fails if it is of another kind or problem.

@@ -3,7 +3,7 @@
 
 #include "api/call.h"
 #include "api/job.h"
-#include "pinn/train.h"
+#include "api/team.h"
 
 static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
 static const double first_check_share = 0.25, later_check_share = 0.05; // of the time limit, left for a check
@@ -41,9 +41,8 @@ static Trainer start_trainer(Job *job) {
                             .cost = NAN,
                             .state = state};
     }
-    if (job->run.paper_preset)
-        return paper_trainer(job->arena, job->problem, &job->run, resume);
-    return default_trainer(job->arena, job->problem, &job->run, resume);
+    return team_trainer(job->run.paper_preset ? paper_trainer : default_trainer, job->arena, job->problem,
+                        &job->run, resume);
 }
 
 // With no verdict yet.
@@ -243,5 +242,5 @@ static Outcome solve(Job *job) {
 
 pinnace_result *pinnace_solve(const pinnace_problem *problem, const pinnace_options *options,
                               pinnace_error *error) {
-    return job_run(solve, problem, options, error);
+    return job_run_on_ranks(solve, problem, options, error);
 }

@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <string.h>
 
+#include "base/ranks.h"
 #include "model/loss_layout.h"
 
 // JᵀJ grows by this many tiles of rows at a time, or one for each thread.
@@ -25,7 +26,7 @@ typedef struct {
     const Kernels *kernels;
     int weight_count, threads, task_count;
     LossLayout layout;
-    Task *tasks;
+    Task *tasks; // this rank's
     Worker *workers;
     void *weights, *linearized_weights; // in the kernels' precision
     int batch_size;
@@ -90,13 +91,21 @@ static void reverse_rows(Task task, const Reverse *reverse, const Worker *worker
         }
 }
 
+// Other ranks fill some rows, which here must add nothing to the sum.
+static void clear_rows(const Loss *loss, double *rows) {
+    if (ranks_count() > 1)
+        memset(rows, 0, loss->layout.row_count * sizeof(double));
+}
+
 static void residuals(void *self, const double *weights, double *rows) {
     const Loss *loss = self;
     loss->kernels->from_double(weights, loss->weights, loss->weight_count);
+    clear_rows(loss, rows);
 #pragma omp parallel for num_threads(loss->threads)
     for (int w = 0; w < loss->threads; w++)
         for (int t = w; t < loss->task_count; t += loss->threads)
             fill_rows(loss->tasks[t], loss->weights, &loss->workers[w], rows);
+    ranks_sum(rows, loss->layout.row_count);
 }
 
 // product = Jᵀ rows, after filling `new_rows` if given. Each worker has the same tasks every time, and the
@@ -128,12 +137,15 @@ static void multiply_transposed(const Loss *loss, const void *weights, const dou
                                              product + first, count);
         }
     }
+    ranks_sum(product, loss->weight_count);
 }
 
 static void gradient(void *self, const double *weights, double *rows, double *product) {
     const Loss *loss = self;
     loss->kernels->from_double(weights, loss->weights, loss->weight_count);
+    clear_rows(loss, rows);
     multiply_transposed(loss, loss->weights, rows, rows, product);
+    ranks_sum(rows, loss->layout.row_count);
 }
 
 static void pull_back(void *self, const double *rows, double *product) {
@@ -213,14 +225,15 @@ LeastSquares loss_create(Arena *arena, const Model *model, const LossBlock *bloc
                    .weights = arena_alloc(arena, model->weight_count, kernels->real_size),
                    .linearized_weights = arena_alloc(arena, model->weight_count, kernels->real_size)};
     size_t most_bytes = 0, most_formulas = 0;
-    for (int b = 0; b < block_count; b++) {
+    for (int b = 0, tile = 0; b < block_count; b++) {
         const Block *block = &loss->layout.blocks[b];
         size_t formula_count = block->formula_count;
         most_bytes = block->bytes > most_bytes ? block->bytes : most_bytes;
         most_formulas = formula_count > most_formulas ? formula_count : most_formulas;
         for (int first = 0; first < block->site_count; first += TILE)
-            PUSH(arena, loss->tasks, loss->task_count,
-                 (Task){block, first, tile_size(first, block->site_count)});
+            if (tile++ % ranks_count() == ranks_own())
+                PUSH(arena, loss->tasks, loss->task_count,
+                     (Task){block, first, tile_size(first, block->site_count)});
     }
     for (int w = 0; w < threads; w++)
         loss->workers[w] =

@@ -12,6 +12,7 @@ enum { ROW_BATCH = 96, NODE_BATCH = 48, WHOLE_BATCH = 256 };
 typedef struct {
     int axis, right;           // B
     int (*slots)[ORDER_COUNT]; // [factor]: where that order of an A starts in a gathered z, or -1
+    Share nodes;               // whose points this rank sums
     int width;                 // of a gathered z
 } Task;
 
@@ -38,6 +39,7 @@ struct GramPlan {
     Workspace *workspaces; // [thread]
     int whole_count;
     WholeRow *whole_rows;
+    Share whole_share;
     double *whole_jacobian; // [WHOLE_BATCH][weights]
 };
 
@@ -82,7 +84,8 @@ static ByNode sort_by_node(Arena *arena, const SeparableLoss *loss, int axis) {
 }
 
 static Task plan_task(Arena *arena, const SeparableLoss *loss, int axis, int right) {
-    Task task = {axis, right, arena_alloc(arena, loss->factor_count, sizeof *task.slots), 0};
+    Task task = {axis, right, arena_alloc(arena, loss->factor_count, sizeof *task.slots),
+                 ranks_share(loss->collocation->axes[axis].count), 0};
     memset(task.slots, -1, loss->factor_count * sizeof *task.slots);
     for (int k = 0; k <= right; k++)
         for (int order = 0; loss->factors[k].factor->axis == axis && order < ORDER_COUNT; order++)
@@ -139,6 +142,7 @@ GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
                         NEW(arena, double, ROW_BATCH *columns + LANES), NEW(arena, double, width *columns),
                         NEW(arena, double, NODE_BATCH *sums), NEW(arena, double, 3 * basis_count * columns)};
     list_whole_rows(arena, loss, plan);
+    plan->whole_share = ranks_share(plan->whole_count);
     plan->whole_jacobian = NEW(arena, double, (size_t)WHOLE_BATCH * loss->weight_count);
     return plan;
 }
@@ -218,11 +222,12 @@ VECTORIZED static void add_spread(const FactorState *left, int r, const double *
 
 static void run_task(const SeparableLoss *loss, const Task *task, const Workspace *work, double *gram) {
     const FactorState *right = &loss->factors[task->right];
-    int node_count = loss->collocation->axes[task->axis].count;
+    int node_count = task->nodes.count;
     size_t columns = right->weight_count, node_size = task->width * columns, stride = loss->weight_count;
     int batch_count = (node_count + NODE_BATCH - 1) / NODE_BATCH;
     for (int batch = 0; batch < batch_count; batch++) {
         int first = batch * node_count / batch_count, count = (batch + 1) * node_count / batch_count - first;
+        first += task->nodes.first;
         for (int i = 0; i < count; i++)
             sum_at_node(loss, task, work, first + i, work->sums + i * node_size);
         for (int a = 0; a <= task->right; a++) {
@@ -251,14 +256,15 @@ static void run_task(const SeparableLoss *loss, const Task *task, const Workspac
 static void add_whole_rows(const SeparableLoss *loss, double *gram) {
     const GramPlan *plan = loss->gram_plan;
     size_t stride = loss->weight_count;
-    for (int first = 0; first < plan->whole_count; first += WHOLE_BATCH) {
-        int count = plan->whole_count - first < WHOLE_BATCH ? plan->whole_count - first : WHOLE_BATCH;
+    for (int first = plan->whole_share.first, end = first + plan->whole_share.count; first < end;
+         first += WHOLE_BATCH) {
+        int count = end - first < WHOLE_BATCH ? end - first : WHOLE_BATCH;
         memset(plan->whole_jacobian, 0, count * stride * sizeof(double));
 #pragma omp parallel for schedule(dynamic) num_threads(loss->threads)
         for (int k = 0; k < loss->factor_count; k++)
             for (int j = 0; j < count; j++) {
                 const WholeRow *row = &plan->whole_rows[first + j];
-                term_pull_back(loss, row->pieces, k, row->rows, row->weights, row->count,
+                term_pull_back(loss, row->pieces, k, row->rows, row->weights, (Share){0, row->count},
                                plan->whole_jacobian + j * stride);
             }
         cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, plan->whole_jacobian,
@@ -282,4 +288,5 @@ void gram_compute(const SeparableLoss *loss, double *gram) {
             run_task(loss, &plan->tasks[t], &plan->workspaces[omp_get_thread_num()], gram);
     }
     add_whole_rows(loss, gram);
+    ranks_sum(gram, stride * stride);
 }

@@ -102,7 +102,8 @@ SeparableLoss *separable_loss_create(Arena *arena, const Separable *network, con
         for (const PartPoints *points = term->parts; points < term->parts + term->term->part_count;
              points++) {
             Piece piece = {points, term, (size_t)term->row_count * points->group,
-                           .alone = term->term->part_count == 1 && points->group == 1};
+                           .alone = term->term->part_count == 1 && points->group == 1,
+                           .share = ranks_share(term->row_count)};
             piece.values = NEW(arena, double, piece.point_count);
             list_channels(arena, loss, &piece);
             compute_given(arena, loss, &piece, scalars);
@@ -261,7 +262,13 @@ static void run_tile(const SeparableLoss *loss, PieceItem tile, bool linear, dou
                           registers + (size_t)program->results[1 + c] * TILE);
 }
 
-static void compute_rows(const SeparableLoss *loss, const double *weights, bool linear, double *rows) {
+typedef enum { ALL_ROWS, SHARED_ROWS, ROWS_AND_Z } Pass;
+
+static void compute_rows(const SeparableLoss *loss, const double *weights, Pass pass, double *rows) {
+    bool linear = pass == ROWS_AND_Z;
+    int ranks = pass == SHARED_ROWS ? ranks_count() : 1, own = ranks > 1 ? ranks_own() : 0;
+    for (int k = 0; ranks > 1 && k < loss->piece_count; k++)
+        memset(loss->pieces[k].values, 0, loss->pieces[k].point_count * sizeof(double));
 #pragma omp parallel num_threads(loss->threads)
     {
 #pragma omp for schedule(dynamic)
@@ -270,12 +277,12 @@ static void compute_rows(const SeparableLoss *loss, const double *weights, bool 
             tabulate(loss, state, linear ? &state->linear : &state->trial, weights + state->offset);
         }
 #pragma omp for schedule(dynamic, 4)
-        for (int tile = 0; tile < loss->tile_count; tile++)
+        for (int tile = own; tile < loss->tile_count; tile += ranks)
             run_tile(loss, loss->tiles[tile], linear, loss->registers[omp_get_thread_num()]);
     }
     memset(rows, 0, loss->collocation->row_count * sizeof(double));
     for (const Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++) {
-        const double *value = piece->values, *targets = piece->term->term->targets;
+        const double *value = piece->values, *targets = own ? NULL : piece->term->term->targets;
         for (int row = 0; row < piece->term->row_count; row++) {
             double sum = targets ? -piece->points->weights[row] * targets[row] : 0;
             for (int member = 0; member < piece->points->group; member++)
@@ -283,24 +290,26 @@ static void compute_rows(const SeparableLoss *loss, const double *weights, bool 
             rows[piece->term->first_row + row] += sum;
         }
     }
+    if (ranks > 1)
+        ranks_sum(rows, loss->collocation->row_count);
     moments_apply(loss->collocation, rows);
 }
 
 void separable_loss_rows(SeparableLoss *loss, const double *weights, double *rows) {
-    compute_rows(loss, weights, false, rows);
+    compute_rows(loss, weights, ALL_ROWS, rows);
 }
 
 static void residuals(void *self, const double *weights, double *rows) {
-    compute_rows(self, weights, false, rows);
+    compute_rows(self, weights, SHARED_ROWS, rows);
 }
 
 static void linearize(void *self, const double *weights, double *rows, double *gram) {
-    compute_rows(self, weights, true, rows);
+    compute_rows(self, weights, ROWS_AND_Z, rows);
     gram_compute(self, gram);
 }
 
 VECTORIZED void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                               const double *weights, int count, double *product) {
+                               const double *weights, Share share, double *product) {
     const FactorState *state = &loss->factors[k];
     double *gathered = state->gathered;
     int axis = state->factor->axis, rank = state->padded_rank, slots[ORDER_COUNT] = {-1, -1, -1};
@@ -311,7 +320,7 @@ VECTORIZED void term_pull_back(const SeparableLoss *loss, const Piece *pieces, i
             if (piece->slots[k][order] < 0)
                 continue;
             slots[order] = order * rank;
-            for (int j = 0; j < count; j++)
+            for (int j = share.first; j < share.first + share.count; j++)
                 for (size_t p = (size_t)(rows ? rows[j] : j) * group, end = p + group; p < end; p++) {
                     int node = piece_node(loss, piece, p, axis);
                     const double *z = piece->z + p * piece->z_width + piece->slots[k][order];
@@ -336,8 +345,9 @@ static void pull_back(void *self, const double *rows, double *product) {
     for (int k = 0; k < loss->factor_count; k++)
         for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
              pieces += pieces->term->term->part_count)
-            term_pull_back(loss, pieces, k, NULL, loss->folded + pieces->term->first_row,
-                           pieces->term->row_count, product);
+            term_pull_back(loss, pieces, k, NULL, loss->folded + pieces->term->first_row, pieces->share,
+                           product);
+    ranks_sum(product, loss->weight_count);
 }
 
 LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {

@@ -3,8 +3,11 @@
 // A row depends on a factor's weights only through the factor's values F[order][r] at one node. So its
 // Jacobian is z = d row / dF, a few numbers, spread over the basis at that node, and JᵀJ can be summed in z
 // before spreading.
+//
+// Every MPI rank holds all of z. The ranks share the points of trial rows, of Jᵀr and of JᵀJ.
 #pragma once
 
+#include "base/ranks.h"
 #include "separable/loss.h"
 #include "separable/moments.h"
 
@@ -44,7 +47,8 @@ typedef struct {
     const PartPoints *points;
     const TermPoints *term;
     size_t point_count;
-    bool alone; // each of its points is a whole row
+    bool alone;  // each of its points is a whole row
+    Share share; // this rank's rows of the term
     Channel *channels;
     double *given;             // [tile][given leaf][TILE]
     double *values;            // [point]
@@ -91,10 +95,10 @@ static inline bool piece_reads(const Piece *piece, int factor) {
 void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
                    double *jacobian);
 
-// product[factor k's weights] += Σ_j weights[j] J[rows[j]], over rows of the term that `pieces` make up. With
-// no `rows`, over its first `count`. One thread at a time for each factor.
+// product[factor k's weights] += Σ_j weights[j] J[rows[j]], for j in `share`, over rows of the term that
+// `pieces` make up. With no `rows`, rows[j] is j. One thread at a time for each factor.
 void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                    const double *weights, int count, double *product);
+                    const double *weights, Share share, double *product);
 
 GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss);
 void gram_compute(const SeparableLoss *loss, double *gram);
