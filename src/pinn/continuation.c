@@ -8,8 +8,10 @@ enum { MOST_ATTEMPTS = 7 };
 static const double ROUGH = 0.03, LOST = 0.1;
 // The estimate can be this many times too high.
 static const double NEAR = 6;
-static const double FIRST_SHARPNESS = 10, FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
-#define SHARPENING 5
+// Of the tolerance, for the network's error and for the softening each.
+static const double SHARE = 0.7;
+static const double FIRST_SHARPNESS = 10, SHARPENING = 5, MOST_SHARPNESS = 1e12;
+static const double FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
 
 static Route route_of(const Continuation *continuation) {
     const Problem *problem = continuation->relaxer.problem;
@@ -20,7 +22,7 @@ static Route route_of(const Continuation *continuation) {
     // A guess says which of several optima is wanted, so it is followed first.
     Route order[] = {guessed && continuation->relaxer.nonlinear ? ROUTE_CAUTIOUS : ROUTE_DIRECT, ROUTE_SLOW,
                      ROUTE_CAUTIOUS};
-    Route route = order[(continuation->attempt + (int)0) % LENGTH(order)];
+    Route route = order[continuation->attempt % LENGTH(order)];
     return (route == ROUTE_SLOW && !timed) || (route == ROUTE_CAUTIOUS && !controlled) ? ROUTE_DIRECT : route;
 }
 
@@ -53,7 +55,9 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
     Learner *learner = learner_create(arena, continuation->logbook, system, start->network,
                                       start->objective->scales, natural, continuation->unknowns);
     learner->damping = fmin(fmax(start->damping, 1e-8), 1e-2);
-    learner->density = start->density;
+    // Where a limit is reached or a control switches, the residual has a feature that no unit marks as yet.
+    learner->density = fmax(start->density,
+                            problem->input_count == 1 && continuation->sharpness > FIRST_SHARPNESS ? 2.5 : 1);
     learner->moment_weight = start->moment_weight;
     // The first steps from another level's answer remove much loss and little error, and would mislead the
     // estimate.
@@ -71,10 +75,11 @@ static void release(Learner **learner) {
 
 static void start_attempt(Continuation *continuation) {
     release(&continuation->foothold);
+    continuation->foothold_progress = 0;
     continuation->progress = route_of(continuation) == ROUTE_DIRECT ? 1 : 0;
     continuation->stride = FIRST_STRIDE;
     continuation->sharpness = FIRST_SHARPNESS;
-    continuation->change = continuation->violation = INFINITY;
+    continuation->softness = (Softness){INFINITY, INFINITY, INFINITY};
     continuation->learner = level_learner(continuation, NULL);
 }
 
@@ -104,7 +109,7 @@ static void step_from_foothold(Continuation *continuation) {
     continuation->progress = fmin(1, continuation->foothold_progress + continuation->stride);
     Learner *learner = continuation->learner = level_learner(continuation, continuation->foothold);
     if (route_of(continuation) == ROUTE_SLOW && continuation->foothold_progress < 1 &&
-        learner->network->axes[time].segment_count == 1 && 1)
+        learner->network->axes[time].segment_count == 1)
         separable_make_room(learner->network, time,
                             pace_at(continuation->foothold_progress) / pace_at(continuation->progress));
 }
@@ -155,29 +160,23 @@ static double worst_violation(const Continuation *continuation) {
 }
 
 // Levels approach the sharp problem geometrically, so what is left is change × ratio/(1 - ratio).
-static double measure_softening(Continuation *continuation) {
+static Softness measure_softness(Continuation *continuation) {
     const Problem *problem = continuation->relaxer.problem;
     const Learner *learner = continuation->learner, *before = continuation->foothold;
-    double violation = worst_violation(continuation), change = INFINITY, remainder = 1;
-    if (before && continuation->foothold_progress == 1) {
-        Arena *scratch = arena_create(continuation->arena);
-        Probed now = probe_fields(scratch, learner->objective, learner->network, continuation->unknowns);
-        Probed then = probe_fields(scratch, before->objective, before->network, continuation->unknowns);
-        change = fields_distance(problem, &now, then.rows, learner->natural, continuation->softening);
-        arena_free(scratch);
-        double ratio =
-            isfinite(continuation->change) ? fmin(fmax(change / continuation->change, 0.3), 0.7) : 0.6;
-        remainder = ratio / (1 - ratio);
-    }
+    Softness softness = {INFINITY, worst_violation(continuation), INFINITY};
+    if (!before || continuation->foothold_progress < 1)
+        return softness;
+    Arena *scratch = arena_create(continuation->arena);
+    Probed now = probe_fields(scratch, learner->objective, learner->network, continuation->unknowns);
+    Probed then = probe_fields(scratch, before->objective, before->network, continuation->unknowns);
+    softness.change = fields_distance(problem, &now, then.rows, learner->natural, continuation->softening);
+    arena_free(scratch);
+    double earlier = continuation->softness.change;
+    double ratio = isfinite(earlier) ? fmin(fmax(softness.change / earlier, 0.3), 0.7) : 0.6;
     for (int f = 0; f < problem->field_count; f++)
-        continuation->softening[f] = continuation->softening[f] * remainder;
-    bool fruitless =
-        change > 0.9 * continuation->change || (violation > 0 && violation > 0.9 * continuation->violation);
-    continuation->fruitless_levels =
-        fruitless && continuation->sharpness > 1e3 ? continuation->fruitless_levels + 1 : 0;
-    continuation->change = change;
-    continuation->violation = violation;
-    return fmax(change * remainder, violation);
+        continuation->softening[f] *= ratio / (1 - ratio);
+    softness.left = fmax(softness.change * ratio / (1 - ratio), softness.violation);
+    return softness;
 }
 
 static double level_tolerance(const Continuation *continuation, double tol) {
@@ -185,19 +184,47 @@ static double level_tolerance(const Continuation *continuation, double tol) {
         return fmax(ROUGH, tol);
     if (!continuation->relaxer.needs_sharpening)
         return tol;
-    return fmax(0.7 * tol, fmin(ROUGH, 0.2 * continuation->change));
+    return fmax(SHARE * tol,
+                continuation->sharp_enough ? 0 : fmin(ROUGH, 0.2 * continuation->softness.change));
+}
+
+// After a level has been solved. True if training ends here, with `outcome`.
+static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOutcome *outcome) {
+    Softness now = measure_softness(continuation), before = continuation->softness;
+    double error = continuation->learner->estimator->worst;
+    bool fruitless = now.change > 0.9 * before.change && now.violation >= 0.9 * before.violation;
+    int fruitless_levels =
+        fruitless && continuation->sharpness > 1e3 ? continuation->fruitless_levels + 1 : 0;
+    continuation->sharp_enough = now.left <= SHARE * tol;
+    if (*outcome == TRAINING_STALLED && (error > now.left || continuation->sharp_enough))
+        return true;
+    if (continuation->sharp_enough)
+        return error <= SHARE * tol;
+    if (now.left <= NEAR * tol && !continuation->offered) {
+        *outcome = TRAINING_NEAR;
+        return continuation->offered = true;
+    }
+    if (fruitless_levels >= 2 || continuation->sharpness > MOST_SHARPNESS) {
+        *outcome = TRAINING_STALLED;
+        return true;
+    }
+    continuation->softness = now;
+    continuation->fruitless_levels = fruitless_levels;
+    continuation->offered = false;
+    continuation->sharpness *= SHARPENING;
+    climb(continuation);
+    return false;
 }
 
 TrainingOutcome continuation_run(Continuation *continuation, double tol) {
     for (;;) {
         Learner *learner = continuation->learner;
-        double level_tol = level_tolerance(continuation, tol);
         bool may_be_lost = continuation->relaxer.nonlinear && continuation->sharpness <= FIRST_SHARPNESS;
+        bool sharp = !continuation->relaxer.needs_sharpening || continuation->softness.violation < NEAR * tol;
         learner->lost_above = may_be_lost ? LOST : INFINITY;
-        bool sharp = !continuation->relaxer.needs_sharpening || continuation->violation < NEAR * tol;
         learner->near_below = continuation->progress == 1 && sharp ? NEAR * tol : 0;
-        TrainingOutcome outcome = learner_run(learner, level_tol);
-        if (outcome == TRAINING_NEAR || outcome == TRAINING_PAUSED || outcome == TRAINING_STOPPED)
+        TrainingOutcome outcome = learner_run(learner, level_tolerance(continuation, tol));
+        if (outcome != TRAINING_CONVERGED && outcome != TRAINING_STALLED)
             return outcome;
         if (outcome == TRAINING_STALLED && learner->estimator->worst > learner->lost_above) {
             if (!retreat(continuation))
@@ -205,31 +232,20 @@ TrainingOutcome continuation_run(Continuation *continuation, double tol) {
         } else if (continuation->progress < 1) {
             continuation->stride *= continuation->foothold ? 1.2 : 1;
             climb(continuation);
-        } else if (!continuation->relaxer.needs_sharpening) {
+        } else if (!continuation->relaxer.needs_sharpening ||
+                   finish_or_sharpen(continuation, tol, &outcome)) {
             return outcome;
-        } else {
-            double left = measure_softening(continuation);
-            if (outcome == TRAINING_STALLED && learner->estimator->worst > left)
-                return outcome;
-            if (left <= 0.7 * tol && learner->estimator->worst <= 0.7 * tol)
-                return TRAINING_CONVERGED;
-            if (left <= 0.7 * tol) {
-                continuation->change = 0;
-                continue;
-            }
-            if (continuation->fruitless_levels >= 2)
-                return TRAINING_STALLED;
-            continuation->sharpness *= SHARPENING;
-            climb(continuation);
         }
     }
 }
 
 const Learner *continuation_answer(const Continuation *continuation, double *errors) {
-    const Learner *learner = continuation->learner;
-    const Learner *fallback = continuation->fallback;
+    const Learner *learner = continuation->learner, *fallback = continuation->fallback;
+    const Learner *softer = continuation->foothold_progress == 1 ? continuation->foothold : NULL;
     bool arrived = continuation->progress == 1;
-    if (fallback && (!arrived || (learner->estimator->worst > LOST && fallback->loss < learner->loss)))
+    if (softer && learner->estimator->worst > softer->estimator->worst + continuation->softness.left)
+        learner = softer;
+    else if (fallback && (!arrived || (learner->estimator->worst > LOST && fallback->loss < learner->loss)))
         learner = fallback;
     for (int f = 0; f < continuation->relaxer.problem->field_count; f++)
         errors[f] =

@@ -10,6 +10,13 @@ typedef enum {
     ROUTE_CAUTIOUS, // from a control held near its guess, letting go
 } Route;
 
+// How far one level of sharpness is from the sharp problem, in the measure of --tol.
+typedef struct {
+    double change;    // from the level before
+    double violation; // of the limits
+    double left;
+} Softness;
+
 typedef struct {
     Arena *arena;
     Logbook *logbook;
@@ -21,10 +28,10 @@ typedef struct {
     Learner *learner;
     Learner *foothold; // the last level that was solved, or NULL
     double foothold_progress;
-    Learner *fallback; // the best of the attempts that failed, or NULL
-    // Between the last two levels of sharpness:
-    double change, violation;
-    double *softening; // [field]: the error that is left because the problem is softened
+    Learner *fallback;          // the best of the attempts that failed, or NULL
+    Softness softness;          // of the level before
+    bool sharp_enough, offered; // this level is the last; it has been offered for a check
+    double *softening;          // [field]: the error that is left because the problem is softened
     int fruitless_levels;
 } Continuation;
 

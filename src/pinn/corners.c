@@ -174,37 +174,58 @@ static const Expr *coefficient_at_corner(AtCorner *at, const Expr *equation, int
                         leaf_at_corner, at);
 }
 
-// (wall - start) erfc(distance / sqrt(4 a t)), or NULL if the corner is not of that kind.
+// 0 on the face of the corner's first condition and 1 on its second's, and a solution of the equation's
+// leading terms as they stand at the corner: erfc(x / sqrt(4 a t)) after a start, the angle in a steady
+// problem. NULL if they do not diffuse.
+static const Expr *unit_step(Arena *arena, const Expr *equation, AtCorner *at, const Place *place) {
+    const Problem *problem = at->problem;
+    ExprPool *pool = problem->pool;
+    const Expr *distances[2], *coefficients[2];
+    int start = at->corner->coordinates[1] == problem->time, wall = 1 - start;
+    for (int k = 0; k < 2; k++) {
+        int c = at->corner->coordinates[k];
+        const Expr *distance = distance_from(problem, c, at->corner->sides[k]);
+        distances[k] = expr_scale(
+            pool, problem->inputs[c].high - problem->inputs[c].low,
+            k == wall && problem->time >= 0 ? distance : expr_clip(pool, distance, 1e-30, INFINITY));
+        coefficients[k] = coefficient_at_corner(at, equation, c, c == problem->time ? 1 : 2);
+    }
+    const Expr *ratio = expr_scale(pool, problem->time >= 0 ? -1 : 1,
+                                   expr_div(pool, coefficients[wall], coefficients[start]));
+    Reading reading =
+        gauge_read(gauge_create_placed(arena, problem, place, ratio, false), at->scales, at->unknowns, false);
+    if (!(reading.mean > 0 && reading.mean == reading.magnitude))
+        return NULL;
+    if (problem->time < 0) {
+        const Expr *stretched = expr_mul(pool, expr_unary(pool, EXPR_SQRT, ratio), distances[0]);
+        return expr_scale(pool, 2 / M_PI,
+                          expr_unary(pool, EXPR_ATAN, expr_div(pool, stretched, distances[1])));
+    }
+    const Expr *reach =
+        expr_unary(pool, EXPR_SQRT, expr_scale(pool, 4, expr_mul(pool, ratio, distances[start])));
+    const Expr *step = expr_unary(pool, EXPR_ERFC, expr_div(pool, distances[wall], reach));
+    return wall == 1 ? step : expr_neg(pool, step); // less 1, so that it vanishes at the start
+}
+
+// The step between two values that meet at a corner, or NULL if the corner is not of that kind.
 static const Expr *diffusing_step(Arena *arena, const System *system, const Expr *equation, AtCorner at) {
     const Problem *problem = system->problem;
     ExprPool *pool = problem->pool;
     const Corner *corner = at.corner;
-    int wall = corner->coordinates[0] == problem->time, c = corner->coordinates[wall];
-    if (!corner->jumps || corner->coordinates[1 - wall] != problem->time || corner->sides[1 - wall])
+    bool after_start = false;
+    for (int k = 0; k < 2; k++)
+        after_start |= corner->coordinates[k] == problem->time && corner->sides[k] == 0;
+    Place place;
+    if (!corner->jumps || (problem->time >= 0 && !after_start) ||
+        !(mismatch(arena, system, corner, at.scales, at.unknowns, false, &place) > 1e-6))
         return NULL;
     const Expr *values[2] = {corner->value,
                              given_value(arena, problem, &system->relations[corner->relations[1]])};
-    Place place;
-    if (!(mismatch(arena, system, corner, at.scales, at.unknowns, false, &place) > 1e-6))
-        return NULL;
     for (int k = 0; k < 2; k++)
         values[k] = expr_rewrite(pool, values[k], leaf_at_corner, &at);
     at.value = expr_scale(pool, 0.5, expr_add(pool, values[0], values[1]));
-    const Expr *diffusivity =
-        expr_neg(pool, expr_div(pool, coefficient_at_corner(&at, equation, c, 2),
-                                coefficient_at_corner(&at, equation, problem->time, 1)));
-    Reading reading = gauge_read(gauge_create_placed(arena, problem, &place, diffusivity, false), at.scales,
-                                 at.unknowns, false);
-    if (!(reading.mean > 0 && reading.mean == reading.magnitude))
-        return NULL;
-    const Input *time = &problem->inputs[problem->time], *across = &problem->inputs[c];
-    const Expr *age = expr_clip(pool, distance_from(problem, problem->time, 0), 1e-30, INFINITY);
-    const Expr *reach = expr_unary(
-        pool, EXPR_SQRT, expr_scale(pool, 4 * (time->high - time->low), expr_mul(pool, diffusivity, age)));
-    const Expr *distance =
-        expr_scale(pool, across->high - across->low, distance_from(problem, c, corner->sides[wall]));
-    return expr_mul(pool, expr_sub(pool, values[wall], values[1 - wall]),
-                    expr_unary(pool, EXPR_ERFC, expr_div(pool, distance, reach)));
+    const Expr *step = unit_step(arena, equation, &at, &place);
+    return step ? expr_mul(pool, expr_sub(pool, values[1], values[0]), step) : NULL;
 }
 
 const Expr *corner_solution(Arena *arena, const System *system, int state, const Scale *scales,

@@ -10,8 +10,9 @@
 const Expr *corner_weight(Arena *arena, const System *system, const Ansatz *ansatz, int field,
                           const Scale *scales, const double *unknowns);
 
-// Where a wall and the start give a state different values, the step that then diffuses from the wall, as a
-// formula of the inputs. The network learns only what is left. Zero if there is no such corner.
+// Where a wall and the start, or two walls of a steady problem, give a state different values: the step that
+// diffuses from there, as a formula of the inputs. The network learns only what is left. Zero if there is no
+// such corner.
 const Expr *corner_solution(Arena *arena, const System *system, int state, const Scale *scales,
                             const double *unknowns);
 

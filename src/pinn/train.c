@@ -96,6 +96,13 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
 
     Continuation *continuation = continuation_create(arena, &training->logbook, problem, unknowns, NULL);
     corners_report(arena, continuation->learner->system, continuation->learner->natural, unknowns, run);
+    for (int c = 0; c < problem->control_count; c++)
+        if (continuation->relaxer.unpriced[c])
+            run_note(run,
+                     "%s has bounds but no price, so its optimum may jump between them. It is approached "
+                     "through a shrinking price; "
+                     "a network finds the instant of a jump only roughly, and --method grid finds it exactly",
+                     problem->controls[c].name);
     if (resume)
         continuation_from_json(continuation, state);
     if (problem->unknown_count)

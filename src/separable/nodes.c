@@ -81,10 +81,11 @@ static void add_segment(Arena *arena, const Separable *network, int d, int segme
     int demand_count = 0, mark_count = 0;
     const Demand *demands = list_demands(scratch, network, d, segment, &demand_count);
     double *marks = NULL; // half a node apart
-    for (double ramp = -1; ramp < 1;) {
+    double ramp = -1;
+    do {
         PUSH(scratch, marks, mark_count, ramp);
         ramp += fmax(0.5 / node_density(axis, segment, demands, demand_count, ramp), 1e-9);
-    }
+    } while (ramp < 1);
     int panels = (int)fmin(ceil(density * mark_count / (2.0 * PANEL_NODES)), MOST_PANELS);
     double low = axis->cuts[segment], half = (axis->cuts[segment + 1] - low) / 2, from = low;
     double slide = 0.7 * (random_uniform(random) - 0.5);

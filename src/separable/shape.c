@@ -11,10 +11,10 @@ int factor_units_to_fill(const Factor *factor, const Axis *axis, int wanted) {
     return whole_vectors(used + wanted) - used;
 }
 
-void separable_add_unit(Separable *network, int field, int k, double at, double steepness) {
-    Factor *factor = &network->fields[field].factors[k];
+void separable_add_unit(Separable *network, int f, int k, double at, double steepness) {
+    Factor *factor = &network->fields[f].factors[k];
     const Axis *axis = &network->axes[factor->axis];
-    int rank = network->fields[field].rank, units = factor->unit_count,
+    int rank = network->fields[f].rank, units = factor->unit_count,
         bypass = factor_bypass_count(factor, axis);
     int segment = axis_segment(axis, at, 0);
     double slope = steepness * (axis->cuts[segment + 1] - axis->cuts[segment]) / 2;
@@ -110,7 +110,8 @@ void separable_add_product(Separable *network, int f, double size, Random *rando
     SeparableField *field = &network->fields[f];
     Arena *scratch = arena_create(network->arena);
     int silent = random_below(random, field->factor_count), parent = random_below(random, field->rank);
-    int shaken = (silent + 1 + random_below(random, field->factor_count - 1)) % field->factor_count;
+    int shaken = random_below(random, field->factor_count - 1);
+    shaken += shaken >= silent;
     for (int k = 0; k < field->factor_count; k++) {
         Factor *factor = &field->factors[k];
         size_t count = factor->basis_count;
@@ -172,8 +173,10 @@ static void start_segment(Separable *network, int f, int k, int segment, double 
     for (int i = 0, placed = 0; i < STEPS; i++) {
         double at = low + (i + 0.5) * step, density = wanted_density(axis, segment, base, at) * count / total;
         passed += step * density;
-        for (; placed < count && passed > next; next = ++placed + 0.3 + 0.4 * random_uniform(random))
+        while (placed < count && passed > next) {
             separable_add_unit(network, f, k, at, 0.6 * density);
+            next = ++placed + 0.3 + 0.4 * random_uniform(random);
+        }
     }
 }
 
@@ -189,7 +192,7 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
         int k = field->factor_count++;
         field->factors[k] =
             (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
-        double base = network->axes[d].is_parameter ? 2 : axis_count == 1 ? 10 : axis_count == 2 ? 6 : 6;
+        double base = network->axes[d].is_parameter ? 2 : axis_count == 1 ? 10 : 6;
         for (int side = 0; side < 2; side++)
             for (int level = 0; plan.layers[side][d] > 0 && level < 2; level++) {
                 double width =
