@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cuda/device.h"
 #include "separable/growth.h"
 #include "separable/moments.h"
 #include "separable/nodes.h"
@@ -90,7 +91,8 @@ Round learner_open_round(Learner *learner) {
     round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
     round.weights = separable_loss_weights(round.arena, round.loss);
-    round.optimizer = gauss_newton_create(round.arena, separable_loss_least_squares(round.arena, round.loss));
+    round.optimizer = device_gauss_newton(round.arena, learner->logbook->run,
+                                          separable_loss_least_squares(round.arena, round.loss));
     round.optimizer->damping = learner->damping;
     round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 0.3);
     separable_loss_rows(round.loss, round.weights, round.optimizer->rows);

@@ -92,6 +92,11 @@ TEST(the_papers_trainers_follow_the_cpu) {
     assert_true(assert_follows_the_cpu(arena, surrogate, 1e-3).call_count > 0);
 }
 
+TEST(the_default_trainer_follows_the_cpu) {
+    Request request = {pinnace_solve, ODE, .iterations = MOST_STEPS};
+    assert_true(assert_follows_the_cpu(arena, request, 1e-6).factor_count > 0);
+}
+
 TEST(a_surrogate_follows_the_cpu) {
     Request request = {pinnace_surrogate, rod(arena, "T_t = T_xx - 5*T^3"), .iterations = MOST_STEPS};
     assert_true(assert_follows_the_cpu(arena, request, 1e-6).factor_count > 0);
@@ -118,6 +123,7 @@ TEST(work_without_a_gpu_back_end_refuses_one) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_papers_trainers_follow_the_cpu),
+        cmocka_unit_test(the_default_trainer_follows_the_cpu),
         cmocka_unit_test(a_surrogate_follows_the_cpu),
         cmocka_unit_test(no_gpu_is_a_failure_of_the_machine),
         cmocka_unit_test(work_without_a_gpu_back_end_refuses_one),
