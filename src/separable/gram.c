@@ -9,16 +9,23 @@
 
 enum { ROW_BATCH = 96, NODE_BATCH = 48, WHOLE_BATCH = 256 };
 
+// One vector of a point's z, or zeros if `from` is -1, on its way into a gathered z.
+typedef struct {
+    int from, to;
+} Move;
+
 typedef struct {
     int axis, right;           // B
     int (*slots)[ORDER_COUNT]; // [factor]: where that order of an A starts in a gathered z, or -1
     Share nodes;               // whose points this rank sums
     int width;                 // of a gathered z
+    int move_count;
+    Move **moves; // [piece][move_count], or NULL where the piece has no part in the task
 } Task;
 
 typedef struct {
     double *left;   // [ROW_BATCH][width]: gathered z
-    double *right;  // [ROW_BATCH][B's weights], or B's z where B is on the same axis
+    double *right;  // [ROW_BATCH][B's weights]
     double *pairs;  // [width][B's z]
     double *sums;   // [NODE_BATCH][width][B's weights]
     double *spread; // [3][A's basis_count][B's weights]
@@ -43,29 +50,51 @@ struct GramPlan {
     double *whole_jacobian; // [WHOLE_BATCH][weights]
 };
 
+// z and basis hold one pointer for each order that is there.
+SPECIALIZED void spread_orders(int count, const FactorState *state, const double *const *z,
+                               const Lanes *const *basis, bool add, Lanes *out) {
+    size_t vectors = state->factor->basis_count / LANES, rank = state->rank;
+    const Lanes *mix = (const Lanes *)state->linear.mix, none = {0};
+    for (size_t m = 0; m < vectors; m++) {
+        Lanes values[ORDER_COUNT], through_unit[ORDER_COUNT];
+        for (int k = 0; k < count; k++) {
+            values[k] = basis[k][m];
+            through_unit[k] = none;
+        }
+        for (size_t r = 0; r < rank; r++) {
+            Lanes sum = add ? out[r * vectors + m] : none;
+            for (int k = 0; k < count; k++) {
+                sum += z[k][r] * values[k];
+                through_unit[k] += z[k][r] * mix[r * vectors + m];
+            }
+            out[r * vectors + m] = sum;
+        }
+        for (size_t r = rank; r < rank + 2; r++) {
+            Lanes sum = add ? out[r * vectors + m] : none;
+            for (int k = 0; k < count; k++)
+                sum += through_unit[k] * basis[k][(r - rank + 1) * vectors + m];
+            out[r * vectors + m] = sum;
+        }
+    }
+}
+
 VECTORIZED void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
                               double *jacobian) {
-    size_t vectors = state->factor->basis_count / LANES, rank = state->rank;
-    const Lanes *mix = (const Lanes *)state->linear.mix;
-    Lanes *out = (Lanes *)jacobian;
-    for (size_t order = 0; order < ORDER_COUNT; order++) {
-        if (slots[order] < 0)
-            continue;
-        const Lanes *basis =
-            (const Lanes *)state->linear.basis + ((size_t)node * ORDER_COUNT + order) * 3 * vectors;
-        const double *weights = z + slots[order];
-        for (size_t m = 0; m < vectors; m++) {
-            Lanes value = basis[m], through_unit = {0}, none = {0};
-            for (size_t r = 0; r < rank; r++) {
-                out[r * vectors + m] = (add ? out[r * vectors + m] : none) + weights[r] * value;
-                through_unit += weights[r] * mix[r * vectors + m];
-            }
-            for (size_t r = rank; r < rank + 2; r++)
-                out[r * vectors + m] =
-                    (add ? out[r * vectors + m] : none) + through_unit * basis[(r - rank + 1) * vectors + m];
+    const double *weights[ORDER_COUNT];
+    const Lanes *basis[ORDER_COUNT];
+    int count = 0;
+    for (size_t order = 0; order < ORDER_COUNT; order++)
+        if (slots[order] >= 0) {
+            weights[count] = z + slots[order];
+            basis[count++] = (const Lanes *)(state->linear.basis + ((size_t)node * ORDER_COUNT + order) * 3 *
+                                                                       state->factor->basis_count);
         }
-        add = true;
-    }
+    if (count == 1)
+        spread_orders(1, state, weights, basis, add, (Lanes *)jacobian);
+    else if (count == 2)
+        spread_orders(2, state, weights, basis, add, (Lanes *)jacobian);
+    else if (count == ORDER_COUNT)
+        spread_orders(ORDER_COUNT, state, weights, basis, add, (Lanes *)jacobian);
 }
 
 static ByNode sort_by_node(Arena *arena, const SeparableLoss *loss, int axis) {
@@ -83,9 +112,23 @@ static ByNode sort_by_node(Arena *arena, const SeparableLoss *loss, int axis) {
     return sorted;
 }
 
+// Whole vectors, in order, so each overruns only what is written next.
+static Move *plan_moves(Arena *arena, const SeparableLoss *loss, const Task *task, const Piece *piece) {
+    Move *moves = NEW(arena, Move, task->move_count), *move = moves;
+    bool reads_left = false;
+    for (int k = 0; k <= task->right; k++)
+        for (int order = 0; order < ORDER_COUNT; order++)
+            for (int r = 0, from = piece->slots[k][order];
+                 task->slots[k][order] >= 0 && r < loss->factors[k].rank; r += LANES) {
+                *move++ = (Move){from < 0 ? -1 : from + r, task->slots[k][order] + r};
+                reads_left |= from >= 0;
+            }
+    return reads_left && piece_reads(piece, task->right) ? moves : NULL;
+}
+
 static Task plan_task(Arena *arena, const SeparableLoss *loss, int axis, int right) {
     Task task = {axis, right, arena_alloc(arena, loss->factor_count, sizeof *task.slots),
-                 ranks_share(loss->collocation->axes[axis].count), 0};
+                 .nodes = ranks_share(loss->collocation->axes[axis].count)};
     memset(task.slots, -1, loss->factor_count * sizeof *task.slots);
     for (int k = 0; k <= right; k++)
         for (int order = 0; loss->factors[k].factor->axis == axis && order < ORDER_COUNT; order++)
@@ -93,8 +136,12 @@ static Task plan_task(Arena *arena, const SeparableLoss *loss, int axis, int rig
                 if (piece->alone && piece_reads(piece, right) && piece->slots[k][order] >= 0) {
                     task.slots[k][order] = task.width;
                     task.width += loss->factors[k].rank;
+                    task.move_count += loss->factors[k].padded_rank / LANES;
                     break;
                 }
+    task.moves = NEW(arena, Move *, loss->piece_count);
+    for (int k = 0; k < loss->piece_count; k++)
+        task.moves[k] = plan_moves(arena, loss, &task, &loss->pieces[k]);
     return task;
 }
 
@@ -154,13 +201,9 @@ static void transposed_product(int rows, int columns, int depth, const double *a
                 (int)b_stride, add, c, columns);
 }
 
-// Writes whole vectors, in order, so each overruns only what is written next.
-static inline void gather_z(const SeparableLoss *loss, const Piece *piece, const double *z, int factor,
-                            const int *slots, double *gathered) {
-    for (int order = 0; order < ORDER_COUNT; order++)
-        for (int r = 0, from = piece->slots[factor][order];
-             slots[order] >= 0 && r < loss->factors[factor].rank; r += LANES)
-            *(Lanes *)(gathered + slots[order] + r) = from >= 0 ? *(const Lanes *)(z + from + r) : (Lanes){0};
+static inline void gather_z(const Move *moves, int count, const double *z, double *gathered) {
+    for (const Move *move = moves; move < moves + count; move++)
+        *(Lanes *)(gathered + move->to) = move->from >= 0 ? *(const Lanes *)(z + move->from) : (Lanes){0};
 }
 
 // sums[width][B's weights] = Σ z_Aᵀ J_B over the rows at one node. Where B is on the same axis, its basis is
@@ -170,31 +213,31 @@ VECTORIZED static void sum_at_node(const SeparableLoss *loss, const Task *task, 
     const FactorState *right = &loss->factors[task->right];
     const ByNode *sorted = &loss->gram_plan->by_node[task->axis];
     bool same_axis = right->factor->axis == task->axis, started = false;
-    int own_slots[ORDER_COUNT], own_width = 0, first_left = 0, filled = 0;
+    int own_slots[ORDER_COUNT], own_width = 0, filled = 0;
     for (int order = 0; order < ORDER_COUNT; order++) {
         own_slots[order] = task->slots[task->right][order] < 0 ? -1 : own_width;
         own_width += own_slots[order] < 0 ? 0 : right->rank;
     }
-    while (loss->factors[first_left].factor->axis != task->axis)
-        first_left++;
     int columns = same_axis ? own_width : right->weight_count;
     for (int k = sorted->starts[node], end = sorted->starts[node + 1]; k < end; k++) {
         const Piece *piece = &loss->pieces[sorted->points[k].piece];
-        if (piece_reads(piece, task->right)) {
+        const Move *moves = task->moves[sorted->points[k].piece];
+        if (moves) {
             size_t point = sorted->points[k].index;
             const double *z = piece->z + point * piece->z_width;
-            for (int a = first_left; a <= task->right && loss->factors[a].factor->axis == task->axis; a++)
-                gather_z(loss, piece, z, a, task->slots[a], work->left + (size_t)filled * task->width);
-            double *row = work->right + (size_t)filled++ * columns;
-            if (same_axis)
-                gather_z(loss, piece, z, task->right, own_slots, row);
-            else
+            gather_z(moves, task->move_count, z, work->left + (size_t)filled * task->width);
+            if (!same_axis)
                 factor_spread(right, piece_node(loss, piece, point, right->factor->axis), z,
-                              piece->slots[task->right], false, row);
+                              piece->slots[task->right], false, work->right + (size_t)filled * columns);
+            filled++;
         }
         if (filled == ROW_BATCH || (filled && k == end - 1)) {
-            transposed_product(task->width, columns, filled, work->left, task->width, work->right, columns,
-                               started, same_axis ? work->pairs : sums);
+            if (same_axis) // B's z is the end of the gathered one
+                transposed_product(task->width, columns, filled, work->left, task->width,
+                                   work->left + task->width - columns, task->width, started, work->pairs);
+            else
+                transposed_product(task->width, columns, filled, work->left, task->width, work->right,
+                                   columns, started, sums);
             started = true;
             filled = 0;
         }
@@ -264,7 +307,7 @@ static void add_whole_rows(const SeparableLoss *loss, double *gram) {
         for (int k = 0; k < loss->factor_count; k++)
             for (int j = 0; j < count; j++) {
                 const WholeRow *row = &plan->whole_rows[first + j];
-                term_pull_back(loss, row->pieces, k, row->rows, row->weights, (Share){0, row->count},
+                term_pull_back(loss, row->pieces, k, row->rows, row->weights, row->count,
                                plan->whole_jacobian + j * stride);
             }
         cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, plan->whole_jacobian,

@@ -52,12 +52,15 @@ static void list_channels(Arena *arena, const SeparableLoss *loss, Piece *piece)
             channel->padded_rank = state->padded_rank;
             channel->factors[channel->factor_count] = k;
             channel->orders[channel->factor_count++] = order;
-            if (piece->slots[k][order] < 0) {
-                piece->slots[k][order] = piece->z_width;
-                piece->z_width += state->padded_rank;
-            }
+            piece->slots[k][order] = 0;
         }
     }
+    for (int k = 0; k < loss->factor_count; k++) // a factor's orders lie together
+        for (int order = 0; order < ORDER_COUNT; order++)
+            if (piece->slots[k][order] == 0) {
+                piece->slots[k][order] = piece->z_width;
+                piece->z_width += loss->factors[k].padded_rank;
+            }
 }
 
 // On a cut, a point moves a hair into its segment, so that a coefficient that jumps there takes that side's
@@ -179,10 +182,11 @@ typedef struct {
     size_t stride;
 } Lookup;
 
-static inline Lookup lookup_of(const SeparableLoss *loss, const Channel *channel, bool linear) {
+static inline Lookup lookup_of(const SeparableLoss *loss, const Channel *channel, int factor_count,
+                               bool linear) {
     Lookup lookup;
     lookup.stride = (size_t)ORDER_COUNT * channel->padded_rank;
-    for (int k = 0; k < channel->factor_count; k++) {
+    for (int k = 0; k < factor_count; k++) {
         const FactorState *state = &loss->factors[channel->factors[k]];
         lookup.starts[k] = (linear ? state->linear : state->trial).values +
                            (size_t)channel->orders[k] * channel->padded_rank;
@@ -195,14 +199,15 @@ static inline Lookup lookup_of(const SeparableLoss *loss, const Channel *channel
     (*(const Lanes *)((lookup).starts[k] + (nodes)[(lookup).axes[k]] * (lookup).stride + (r)))
 
 // values[p] = Σ_r Π_k F_k[r]
-VECTORIZED static void channel_values(const SeparableLoss *loss, const Channel *channel, bool linear,
-                                      const int *nodes, int count, double *values) {
-    Lookup lookup = lookup_of(loss, channel, linear);
-    for (int p = 0; p < count; p++, nodes += loss->network->axis_count) {
+SPECIALIZED void sum_products(int factor_count, const SeparableLoss *loss, const Channel *channel,
+                              bool linear, const int *nodes, int count, double *values) {
+    Lookup lookup = lookup_of(loss, channel, factor_count, linear);
+    int rank = channel->padded_rank, axis_count = loss->network->axis_count;
+    for (int p = 0; p < count; p++, nodes += axis_count) {
         Lanes sum = {0};
-        for (int r = 0; r < channel->padded_rank; r += LANES) {
+        for (int r = 0; r < rank; r += LANES) {
             Lanes product = {1, 1, 1, 1};
-            for (int k = 0; k < channel->factor_count; k++)
+            for (int k = 0; k < factor_count; k++)
                 product *= FACTOR_LANES(lookup, k, nodes, r);
             sum += product;
         }
@@ -210,28 +215,44 @@ VECTORIZED static void channel_values(const SeparableLoss *loss, const Channel *
     }
 }
 
+VECTORIZED static void channel_values(const SeparableLoss *loss, const Channel *channel, bool linear,
+                                      const int *nodes, int count, double *values) {
+    CALL_SPECIALIZED(sum_products, channel->factor_count, loss, channel, linear, nodes, count, values);
+}
+
 // z[k's slot][r] += partial * Π_{j != k} F_j[r], by products from the left and from the right.
-VECTORIZED static void channel_pull_back(const SeparableLoss *loss, const Piece *piece,
-                                         const Channel *channel, size_t first, int count,
-                                         const double *partials) {
-    Lookup lookup = lookup_of(loss, channel, true);
-    const int *nodes = piece->points->nodes + first * loss->network->axis_count;
-    for (int p = 0; p < count; p++, nodes += loss->network->axis_count) {
-        double *z = piece->z + (first + p) * piece->z_width;
-        for (int r = 0; r < channel->padded_rank; r += LANES) {
-            Lanes left[MAX_AXES], running = {1, 1, 1, 1};
-            for (int k = 0; k < channel->factor_count; k++) {
+SPECIALIZED void add_cofactors(int factor_count, const SeparableLoss *loss, const Piece *piece,
+                               const Channel *channel, size_t first, int count, const double *partials) {
+    Lookup lookup = lookup_of(loss, channel, factor_count, true);
+    int rank = channel->padded_rank, axis_count = loss->network->axis_count, z_width = piece->z_width,
+        slots[MAX_AXES];
+    for (int k = 0; k < factor_count; k++)
+        slots[k] = piece->slots[channel->factors[k]][channel->orders[k]];
+    const int *nodes = piece->points->nodes + first * axis_count;
+    const double *weights = piece->points->weights + first;
+    double *z = piece->z + first * z_width;
+    for (int p = 0; p < count; p++, nodes += axis_count, z += z_width) {
+        double partial = partials[p] * weights[p];
+        for (int r = 0; r < rank; r += LANES) {
+            Lanes left[MAX_AXES], values[MAX_AXES], running = {1, 1, 1, 1};
+            for (int k = 0; k < factor_count; k++) {
                 left[k] = running;
-                running *= FACTOR_LANES(lookup, k, nodes, r);
+                values[k] = FACTOR_LANES(lookup, k, nodes, r);
+                running *= values[k];
             }
-            running = (Lanes){1, 1, 1, 1} * (partials[p] * piece->points->weights[first + p]);
-            for (int k = channel->factor_count - 1; k >= 0; k--) {
-                *(Lanes *)(z + piece->slots[channel->factors[k]][channel->orders[k]] + r) +=
-                    left[k] * running;
-                running *= FACTOR_LANES(lookup, k, nodes, r);
+            running = (Lanes){1, 1, 1, 1} * partial;
+            for (int k = factor_count - 1; k >= 0; k--) {
+                *(Lanes *)(z + slots[k] + r) += left[k] * running;
+                running *= values[k];
             }
         }
     }
+}
+
+VECTORIZED static void channel_pull_back(const SeparableLoss *loss, const Piece *piece,
+                                         const Channel *channel, size_t first, int count,
+                                         const double *partials) {
+    CALL_SPECIALIZED(add_cofactors, channel->factor_count, loss, piece, channel, first, count, partials);
 }
 
 static void run_tile(const SeparableLoss *loss, PieceItem tile, bool linear, double *registers) {
@@ -308,33 +329,69 @@ static void linearize(void *self, const double *weights, double *rows, double *g
     gram_compute(self, gram);
 }
 
-VECTORIZED void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                               const double *weights, Share share, double *product) {
-    const FactorState *state = &loss->factors[k];
-    double *gathered = state->gathered;
-    int axis = state->factor->axis, rank = state->padded_rank, slots[ORDER_COUNT] = {-1, -1, -1};
-    int lowest = INT_MAX, highest = -1;
-    size_t node_size = (size_t)ORDER_COUNT * rank;
-    for (const Piece *piece = pieces; piece < pieces + pieces->term->term->part_count; piece++)
-        for (int order = 0, group = piece->points->group; order < ORDER_COUNT; order++) {
-            if (piece->slots[k][order] < 0)
-                continue;
-            slots[order] = order * rank;
-            for (int j = share.first; j < share.first + share.count; j++)
-                for (size_t p = (size_t)(rows ? rows[j] : j) * group, end = p + group; p < end; p++) {
-                    int node = piece_node(loss, piece, p, axis);
-                    const double *z = piece->z + p * piece->z_width + piece->slots[k][order];
-                    double *sum = gathered + node * node_size + slots[order];
-                    for (int r = 0; r < rank; r += LANES)
-                        *(Lanes *)(sum + r) += weights[j] * *(const Lanes *)(z + r);
-                    lowest = node < lowest ? node : lowest;
-                    highest = node > highest ? node : highest;
-                }
+// What a factor's `gathered` holds: Σ weight × z, at these nodes and orders.
+typedef struct {
+    int lowest, highest, slots[ORDER_COUNT];
+} Gathering;
+
+static const Gathering NOTHING_GATHERED = {INT_MAX, -1, {-1, -1, -1}};
+
+// Some rows of a term, each with its weight.
+typedef struct {
+    const int *rows;
+    const double *weights;
+    Share share;
+} WeightedRows;
+
+SPECIALIZED void gather_piece(int vectors, const SeparableLoss *loss, const Piece *piece, int k,
+                              WeightedRows of, Gathering *gathering) {
+    const int *nodes = piece->points->nodes + loss->factors[k].factor->axis;
+    const double *all_z = piece->z;
+    Lanes *gathered = (Lanes *)loss->factors[k].gathered;
+    size_t axis_count = loss->network->axis_count, z_width = piece->z_width, group = piece->points->group;
+    int lowest = gathering->lowest, highest = gathering->highest, slots[ORDER_COUNT];
+    for (int order = 0; order < ORDER_COUNT; order++)
+        if ((slots[order] = piece->slots[k][order]) >= 0)
+            gathering->slots[order] = order * vectors * LANES;
+    for (int j = of.share.first; j < of.share.first + of.share.count; j++) {
+        double weight = of.weights[j];
+        for (size_t p = (of.rows ? of.rows[j] : j) * group, end = p + group; p < end; p++) {
+            int node = nodes[p * axis_count];
+            Lanes *sums = gathered + (size_t)node * ORDER_COUNT * vectors;
+            for (int order = 0; order < ORDER_COUNT; order++)
+                for (int v = 0; slots[order] >= 0 && v < vectors; v++)
+                    sums[order * vectors + v] +=
+                        weight * ((const Lanes *)(all_z + p * z_width + slots[order]))[v];
+            lowest = node < lowest ? node : lowest;
+            highest = node > highest ? node : highest;
         }
-    for (int node = lowest; node <= highest; node++) {
-        factor_spread(state, node, gathered + node * node_size, slots, true, product + state->offset);
-        memset(gathered + node * node_size, 0, node_size * sizeof(double));
     }
+    gathering->lowest = lowest;
+    gathering->highest = highest;
+}
+
+VECTORIZED static void gather_term(const SeparableLoss *loss, const Piece *pieces, int k, WeightedRows of,
+                                   Gathering *gathering) {
+    for (const Piece *piece = pieces; piece < pieces + pieces->term->term->part_count; piece++)
+        if (piece_reads(piece, k))
+            CALL_SPECIALIZED(gather_piece, loss->factors[k].padded_rank / LANES, loss, piece, k, of,
+                             gathering);
+}
+
+static void spread_gathered(const FactorState *state, const Gathering *gathering, double *product) {
+    size_t node_size = (size_t)ORDER_COUNT * state->padded_rank;
+    for (int node = gathering->lowest; node <= gathering->highest; node++) {
+        double *sums = state->gathered + node * node_size;
+        factor_spread(state, node, sums, gathering->slots, true, product + state->offset);
+        memset(sums, 0, node_size * sizeof(double));
+    }
+}
+
+void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
+                    const double *weights, int count, double *product) {
+    Gathering gathering = NOTHING_GATHERED;
+    gather_term(loss, pieces, k, (WeightedRows){rows, weights, {0, count}}, &gathering);
+    spread_gathered(&loss->factors[k], &gathering, product);
 }
 
 static void pull_back(void *self, const double *rows, double *product) {
@@ -342,11 +399,15 @@ static void pull_back(void *self, const double *rows, double *product) {
     moments_fold(loss->collocation, rows, loss->folded);
     memset(product, 0, loss->weight_count * sizeof(double));
 #pragma omp parallel for schedule(dynamic) num_threads(loss->threads)
-    for (int k = 0; k < loss->factor_count; k++)
+    for (int k = 0; k < loss->factor_count; k++) {
+        Gathering gathering = NOTHING_GATHERED;
         for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
              pieces += pieces->term->term->part_count)
-            term_pull_back(loss, pieces, k, NULL, loss->folded + pieces->term->first_row, pieces->share,
-                           product);
+            gather_term(loss, pieces, k,
+                        (WeightedRows){NULL, loss->folded + pieces->term->first_row, pieces->share},
+                        &gathering);
+        spread_gathered(&loss->factors[k], &gathering, product);
+    }
     ranks_sum(product, loss->weight_count);
 }
 

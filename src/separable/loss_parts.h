@@ -18,6 +18,15 @@ typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned
 #else
 #define VECTORIZED
 #endif
+// For a loop that its callers give constant bounds. A store of Lanes may alias anything, so hot loops also
+// copy what they read of a struct into locals.
+#define SPECIALIZED static inline __attribute__((always_inline))
+#define CALL_SPECIALIZED(loop, bound, ...)                                                                   \
+    ((bound) == 1   ? (loop)(1, __VA_ARGS__)                                                                 \
+     : (bound) == 2 ? (loop)(2, __VA_ARGS__)                                                                 \
+     : (bound) == 3 ? (loop)(3, __VA_ARGS__)                                                                 \
+     : (bound) == 4 ? (loop)(4, __VA_ARGS__)                                                                 \
+                    : (loop)(bound, __VA_ARGS__))
 
 // A factor at every node of its axis.
 typedef struct {
@@ -95,10 +104,10 @@ static inline bool piece_reads(const Piece *piece, int factor) {
 void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
                    double *jacobian);
 
-// product[factor k's weights] += Σ_j weights[j] J[rows[j]], for j in `share`, over rows of the term that
-// `pieces` make up. With no `rows`, rows[j] is j. One thread at a time for each factor.
+// product[factor k's weights] += Σ_j weights[j] J[rows[j]], over rows of the term that `pieces` make up. One
+// thread at a time for each factor.
 void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                    const double *weights, Share share, double *product);
+                    const double *weights, int count, double *product);
 
 GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss);
 void gram_compute(const SeparableLoss *loss, double *gram);

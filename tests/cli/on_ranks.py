@@ -1,6 +1,7 @@
 """`mpirun pinnace`, in a build with Open MPI. `.ci/run mpi` runs these."""
 
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -9,10 +10,10 @@ import pytest
 from command import BUILD, PINNACE, ROOT, columns, evaluate, run, summary, write
 
 # Shared memory and the loopback only, with more ranks than cores.
-MPIRUN = (
+MPIRUN = shlex.split(
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --timeout 100 --mca pml ob1"
     " --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"
-).split()
+)
 HEAT, ODE = ROOT / "examples/heat.yaml", ROOT / "examples/lq-ode.yaml"
 ENDLESS = (ODE, "--preset", "paper", "--iterations", 10**9, "--no-check")
 
