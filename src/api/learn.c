@@ -39,7 +39,7 @@ static void find_surrogate(School *school) {
     const char *obstacle = surrogate_obstacle(job->arena, job->problem);
     Error error;
     if (job->options.surrogate)
-        school->surrogate = surrogate_load(job->arena, job->problem, job->options.surrogate, &job->run);
+        school->surrogate = surrogate_of_job(job);
     else if (!school->on_grid)
         school->surrogate = train_within_share(job, job->problem, job->run.paper_preset);
     else if (obstacle || (!job->options.no_check && !attempt(train_for_mpc, school, &error)))

@@ -2,6 +2,7 @@
 #include "api/surrogate.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "output/feedback_outcome.h"
@@ -57,6 +58,16 @@ Surrogate surrogate_load(Arena *arena, const Problem *problem, const char *folde
     return surrogate;
 }
 
+Surrogate surrogate_of_job(Job *job) {
+    const char *folder = job->options.surrogate, *output = job->options.output;
+    struct stat read, written;
+    if (output && !stat(folder, &read) && !stat(output, &written) && read.st_dev == written.st_dev &&
+        read.st_ino == written.st_ino)
+        fail(ERROR_INPUT, "the result would replace the surrogate in %s: name another folder with -o",
+             folder);
+    return surrogate_load(job->arena, job->problem, folder, &job->run);
+}
+
 static double *states_at(Job *job, const Model *model, const double *points) {
     int count = job->problem->state_count;
     double *values = NEW(job->arena, double, (size_t)COMPARED_POINTS *count);
@@ -102,7 +113,7 @@ static Verdict judge_replay(Job *job, const Model *replay, const Model *controls
 
 Outcome simulate_on_surrogate(Job *job, const Model *controls) {
     require_feedback(job->problem, "simulate --surrogate");
-    Surrogate surrogate = surrogate_load(job->arena, job->problem, job->options.surrogate, &job->run);
+    Surrogate surrogate = surrogate_of_job(job);
     const Model *replay = surrogate_replay(job->arena, &surrogate, controls);
     job->train_seconds = run_seconds(&job->run);
     Answer answer = {"simulate", "pinn", job->problem, replay,

@@ -8,5 +8,8 @@
 // of one that missed its tolerance.
 Surrogate surrogate_load(Arena *arena, const Problem *problem, const char *folder, Run *run);
 
+// That of --surrogate. Fails if the job's result would replace it.
+Surrogate surrogate_of_job(Job *job);
+
 // `simulate --surrogate`. `controls` may be NULL.
 Outcome simulate_on_surrogate(Job *job, const Model *controls);

@@ -33,7 +33,7 @@ static void tell_winner(Text *message, const Contender *contenders, bool settled
     for (const Contender *c = rival; c < contenders + CONTENDERS; c++)
         rival = figure_of(c, settled) < figure_of(rival, settled) ? c : rival;
     double own = figure_of(&contenders[DQN], settled), other = figure_of(rival, settled);
-    if (isinf(other))
+    if (isinf(own) || isinf(other))
         return;
     text_add(message, settled ? " Over the last three quarters, " : " Over the whole episode, ");
     if (fabs(own - other) <= TIE * fabs(other))
@@ -42,8 +42,8 @@ static void tell_winner(Text *message, const Contender *contenders, bool settled
         text_add(message, "it beats every baseline; the best, %s, costs %.0f%% more.", rival->name,
                  100 * (other - own) / fabs(own));
     else
-        text_add(message, "%s beats it, at %.0f%% less cost.", rival->name,
-                 isinf(own) ? 100 : 100 * (own - other) / fabs(own));
+        text_add(message, "%s beats it: the policy costs %.0f%% more.", rival->name,
+                 100 * (own - other) / fabs(other));
 }
 
 static const char *tell(Arena *arena, const Contest *contest) {

@@ -137,6 +137,7 @@ def test_what_does_not_go_together_is_refused(twin: Path, policy: Path) -> None:
     assert "--preset paper" in refusal("learn", ROD, "-o", "out", "--look-ahead", 2)
     assert "another plant" in refusal("learn", ROD, "-o", "out", "--surrogate", twin, "--set", "h=2")
     assert "comes from `learn`" in refusal("learn", ROD, "-o", "out", "--surrogate", policy)
+    assert "would replace the surrogate" in refusal("learn", ROD, "-o", twin, "--surrogate", f"{twin}/.")
     simulate = ("simulate", ROD, "-o", "out", "--surrogate", twin, "--control")
     assert "varies within the period" in refusal(*simulate, write("u.csv", "t,u\n0,0\n0.05,1\n20,1\n"))
     assert "knows it from 0 to 1" in refusal(*simulate, write("u.csv", "t,u\n0,2\n20,2\n"))
