@@ -54,7 +54,7 @@ def draw_panel(axes: Axes, points: dict[str, Array], fields: dict[str, Array]) -
     else:
         upward, ordinates = others[0]
         axes.set_ylabel(upward)
-        plt.colorbar(axes.contourf(abscissae, ordinates, first, 16), ax=axes)
+        plt.colorbar(axes.pcolormesh(abscissae, ordinates, first, shading="gouraud"), ax=axes)
 
 
 def draw(pinnace: Pinnace, example: str, picture: Picture) -> None:
@@ -73,7 +73,7 @@ def draw(pinnace: Pinnace, example: str, picture: Picture) -> None:
     path = PICTURES / f"{example}.png"
     figure.savefig(path)
     plt.close(figure)
-    Image.open(path).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
 
 
 def main() -> None:

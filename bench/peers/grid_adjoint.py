@@ -14,7 +14,10 @@ from scipy import interpolate, optimize, sparse
 from scipy.sparse.linalg import splu
 
 # Cells along each axis and time steps, by the number of axes.
-GRIDS = {2: [(32, 64), (48, 96), (64, 128), (96, 192)], 3: [(16, 24), (24, 32), (32, 48)]}
+GRIDS = {
+    2: [(cells, 2 * cells) for cells in (32, 40, 48, 56, 64, 96)],
+    3: [(16, 24), (20, 28), (24, 32), (28, 40), (32, 48)],
+}
 
 
 class Discretized:
@@ -49,9 +52,10 @@ class Discretized:
         return float(np.vdot(misses, misses) / self.price + flat @ flat), gradient.ravel()
 
     def spline(self, flat: Array, points: Array) -> Array:
+        """The control between the nodes. It is known to vanish on the boundary and at the end."""
         inside = flat.reshape(self.steps, *[self.nodes.size - 2] * self.axes)
-        coefficients, knots = np.pad(inside, [(0, 0)] + [(1, 1)] * self.axes), []
-        for axis, nodes in enumerate([self.times] + [self.nodes] * self.axes):
+        coefficients, knots = np.pad(inside, [(0, 1)] + [(1, 1)] * self.axes), []
+        for axis, nodes in enumerate([np.append(self.times, 1)] + [self.nodes] * self.axes):
             line = interpolate.make_interp_spline(nodes, coefficients, axis=axis)
             coefficients = np.moveaxis(line.c, 0, axis)
             knots.append(line.t)
