@@ -89,7 +89,7 @@ static void the_plant_handle_steps_and_refuses(void **state) {
     pinnace_problem_free(problem);
     pinnace_plant_shape shape = pinnace_plant_describe(plant);
     assert_true(shape.readings == 11 && shape.parameters == 1 && shape.controls == 1 && shape.periods == 200);
-    double range[2], sensors[12], again[12] = {0}, reward;
+    double range[2], sensors[12] = {0}, again[12] = {0}, reward = NAN;
     const double *levels;
     int level_count;
     assert_string_equal(pinnace_plant_control(plant, 0, range, &levels, &level_count), "u");
