@@ -4,6 +4,8 @@
 #include <lapacke.h>
 #include <string.h>
 
+#include "base/blas_threads.h"
+
 // The upper triangle by rows is LAPACK's lower triangle by columns.
 typedef struct {
     LeastSquares problem;
@@ -25,7 +27,10 @@ static bool factor(void *self, const double *damping) {
         memcpy(matrices->factor + at, matrices->gram + at, (size_t)(count - i) * sizeof(double));
         matrices->factor[at] += damping[i];
     }
-    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, matrices->factor, count) == 0;
+    int threads = blas_threads_fit((double)count * count * count / 3);
+    bool is_definite = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, matrices->factor, count) == 0;
+    omp_set_num_threads(threads);
+    return is_definite;
 }
 
 static void solve(void *self, double *vector) {

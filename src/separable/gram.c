@@ -5,7 +5,9 @@
 #include <omp.h>
 #include <string.h>
 
+#include "base/blas_threads.h"
 #include "separable/loss_parts.h"
+#include "separable/small_product.h"
 
 enum { ROW_BATCH = 96, NODE_BATCH = 48, WHOLE_BATCH = 256 };
 
@@ -177,7 +179,7 @@ GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
             if (task.width)
                 PUSH(arena, plan->tasks, plan->task_count, task);
             width = larger(width, task.width);
-            columns = larger(columns, larger(state->weight_count, (size_t)ORDER_COUNT * state->rank));
+            columns = larger(columns, larger(state->weight_count, (size_t)ORDER_COUNT * state->padded_rank));
             sums = larger(sums, (size_t)task.width * state->weight_count);
             basis_count = larger(basis_count, state->factor->basis_count);
         }
@@ -192,13 +194,6 @@ GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {
     plan->whole_share = ranks_share(plan->whole_count);
     plan->whole_jacobian = NEW(arena, double, (size_t)WHOLE_BATCH * loss->weight_count);
     return plan;
-}
-
-// c[rows][columns] = a[depth][rows]ᵀ b[depth][columns], or += if `add`.
-static void transposed_product(int rows, int columns, int depth, const double *a, size_t a_stride,
-                               const double *b, size_t b_stride, bool add, double *c) {
-    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, rows, columns, depth, 1, a, (int)a_stride, b,
-                (int)b_stride, add, c, columns);
 }
 
 static inline void gather_z(const Move *moves, int count, const double *z, double *gathered) {
@@ -218,7 +213,7 @@ VECTORIZED static void sum_at_node(const SeparableLoss *loss, const Task *task, 
         own_slots[order] = task->slots[task->right][order] < 0 ? -1 : own_width;
         own_width += own_slots[order] < 0 ? 0 : right->rank;
     }
-    int columns = same_axis ? own_width : right->weight_count;
+    int columns = same_axis ? whole_vectors(own_width) : right->weight_count;
     for (int k = sorted->starts[node], end = sorted->starts[node + 1]; k < end; k++) {
         const Piece *piece = &loss->pieces[sorted->points[k].piece];
         const Move *moves = task->moves[sorted->points[k].piece];
@@ -234,7 +229,7 @@ VECTORIZED static void sum_at_node(const SeparableLoss *loss, const Task *task, 
         if (filled == ROW_BATCH || (filled && k == end - 1)) {
             if (same_axis) // B's z is the end of the gathered one
                 transposed_product(task->width, columns, filled, work->left, task->width,
-                                   work->left + task->width - columns, task->width, started, work->pairs);
+                                   work->left + task->width - own_width, task->width, started, work->pairs);
             else
                 transposed_product(task->width, columns, filled, work->left, task->width, work->right,
                                    columns, started, sums);
@@ -310,8 +305,10 @@ static void add_whole_rows(const SeparableLoss *loss, double *gram) {
                 term_pull_back(loss, row->pieces, k, row->rows, row->weights, row->count,
                                plan->whole_jacobian + j * stride);
             }
+        int threads = blas_threads_fit((double)(stride * stride) * count);
         cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)stride, count, 1, plan->whole_jacobian,
                     (int)stride, 1, gram, (int)stride);
+        omp_set_num_threads(threads);
     }
 }
 
