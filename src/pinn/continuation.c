@@ -55,15 +55,19 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
     Learner *learner = learner_create(arena, continuation->logbook, system, start->network,
                                       start->objective->scales, natural, continuation->unknowns);
     learner->damping = fmin(fmax(start->damping, 1e-8), 1e-2);
-    // Where a limit is reached or a control switches, the residual has a feature that no unit marks as yet.
-    learner->density = fmax(start->density,
-                            problem->input_count == 1 && continuation->sharpness > FIRST_SHARPNESS ? 2.5 : 1);
+    learner->density = start->density;
     learner->moment_weight = start->moment_weight;
+    // Where a limit is reached or a control switches, an ODE's residual has a feature that no unit marks as
+    // yet.
+    if (problem->input_count == 1 && continuation->sharpness > FIRST_SHARPNESS) {
+        learner->density = fmax(start->density, 2.5);
+        learner->moment_weight = fmax(start->moment_weight, FIRST_MOMENT_WEIGHT);
+    }
     // The first steps from another level's answer remove much loss and little error, and would mislead the
     // estimate.
     double gain = start->estimator->worst / sqrt(start->loss);
     if (isfinite(gain))
-        learner->estimator->least_gain = fmin(fmax(learner->estimator->least_gain, 0.7 * gain), 1);
+        learner->estimator->least_gain = fmin(fmax(learner->estimator->least_gain, gain), 3);
     return learner;
 }
 

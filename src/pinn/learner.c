@@ -26,7 +26,7 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
                          .loss = INFINITY,
                          .damping = 1e-1,
                          .density = 1,
-                         .moment_weight = 2,
+                         .moment_weight = start->axis_count == 2 ? FIRST_MOMENT_WEIGHT : 0,
                          .lost_above = INFINITY,
                          .loss_at_growth = INFINITY,
                          .trained_loss = INFINITY,
@@ -86,7 +86,7 @@ Round learner_open_round(Learner *learner) {
     Collocation *collocation = collocation_create(
         round.arena, learner->network, nodes_resolving(round.arena, learner->network, density, seed), terms,
         term_count, loss_sampling(learner, seed));
-    if (learner->network->axis_count == 2)
+    if (learner->moment_weight > 0)
         collocation_add_moments(round.arena, collocation, learner->moment_weight);
     round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);

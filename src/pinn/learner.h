@@ -8,6 +8,8 @@
 #include "pinn/estimate.h"
 #include "pinn/train.h"
 
+enum { FIRST_MOMENT_WEIGHT = 2 };
+
 // What all of one training's learners add to.
 typedef struct {
     Run *run;

@@ -63,7 +63,8 @@ static double adjoint_leeway(const Builder *builder) {
         if (held > 0)
             squared = fmax(squared, reach_among(builder, &reading, 0, first) / held);
     }
-    return pow(squared, 0.5);
+    // A limit's penalty is stiff only in a thin band, and does not excuse errors elsewhere.
+    return builder->problem->limit_count ? fmin(sqrt(squared), 10) : sqrt(squared);
 }
 
 static double stationarity_scale(double own, double all) {

@@ -28,9 +28,56 @@ static bool at_a_point(const Placed *cost) {
     return __builtin_popcount(cost->place.fixed) > 1;
 }
 
+// The integral of exp(-((x - at)/width)²) along a coordinate. On an axis it includes the geometry's weight.
+static double bump_integral(const Problem *problem, int c, double at, double width) {
+    const Input *input = &problem->inputs[c];
+    if (c == problem->radius && at == 0)
+        return pow(sqrt(M_PI) * width, 1 + problem->radial_power);
+    return width * sqrt(M_PI) / 2 * (erf((input->high - at) / width) + erf((at - input->low) / width));
+}
+
+// Keeps one of the place's coordinates, time if it can, and puts a Gaussian of integral 1 along each other
+// one.
+static Placed spread_cost(const Problem *problem, Placed cost, double sharpness) {
+    ExprPool *pool = problem->pool;
+    Place place = cost.place;
+    bool on_axis =
+        problem->radius >= 0 && place.fixed >> problem->radius & 1 && place.at[problem->radius] == 0;
+    bool keep_time = problem->time >= 0 && place.fixed >> problem->time & 1;
+    int kept =
+        keep_time ? problem->time : __builtin_ctz(place.fixed & ~(on_axis ? 1U << problem->radius : 0));
+    cost.place.fixed = 1U << kept;
+    if (!on_axis) {
+        const Expr *weights =
+            expr_div(pool, problem_cost_weight(problem, &place), problem_cost_weight(problem, &cost.place));
+        cost.formula = expr_mul(pool, weights, cost.formula);
+    }
+    for (int c = 0; c < problem->coordinate_count; c++) {
+        if (c == kept || !(place.fixed >> c & 1))
+            continue;
+        double width = 0.3 / sqrt(sharpness) * (problem->inputs[c].high - problem->inputs[c].low);
+        const Expr *z =
+            expr_scale(pool, 1 / width, expr_sub(pool, expr_input(pool, c), expr_number(pool, place.at[c])));
+        const Expr *bump = expr_unary(pool, EXPR_EXP, expr_neg(pool, expr_pow(pool, z, 2)));
+        cost.formula = expr_mul(
+            pool, expr_scale(pool, 1 / bump_integral(problem, c, place.at[c], width), bump), cost.formula);
+    }
+    return cost;
+}
+
+// The fields' scales must take account of costs at points, which the system itself leaves out.
+static const System *system_for_scales(Arena *arena, const Problem *problem) {
+    Problem *spread = COPY(arena, Problem, problem, 1);
+    spread->costs = COPY(arena, Placed, problem->costs, problem->cost_count);
+    for (int k = 0; k < problem->cost_count; k++)
+        if (at_a_point(&problem->costs[k]))
+            spread->costs[k] = spread_cost(problem, problem->costs[k], 1);
+    return system_derive(arena, spread);
+}
+
 Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unknowns) {
     Arena *scratch = arena_create(arena);
-    const System *system = system_derive(scratch, problem);
+    const System *system = system_for_scales(scratch, problem);
     Relaxer relaxer = {problem,
                        scales_estimate(arena, system, unknowns),
                        0,
@@ -65,28 +112,6 @@ Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unkno
     relaxer.needs_sharpening |= problem->limit_count && relaxer.cost > 0;
     arena_free(scratch);
     return relaxer;
-}
-
-// Keeps one of the place's coordinates, time if it can, and puts a Gaussian of integral 1 along each other
-// one.
-static Placed spread_cost(const Problem *problem, Placed cost, double width) {
-    ExprPool *pool = problem->pool;
-    bool keep_time = problem->time >= 0 && cost.place.fixed >> problem->time & 1;
-    int kept = keep_time ? problem->time : __builtin_ctz(cost.place.fixed);
-    for (int c = 0; c < problem->coordinate_count; c++) {
-        if (c == kept || !(cost.place.fixed >> c & 1))
-            continue;
-        const Input *input = &problem->inputs[c];
-        double at = cost.place.at[c], spread = width * (input->high - input->low);
-        double integral =
-            spread * sqrt(M_PI) / 2 * (erf((input->high - at) / spread) + erf((at - input->low) / spread));
-        const Expr *z =
-            expr_scale(pool, 1 / spread, expr_sub(pool, expr_input(pool, c), expr_number(pool, at)));
-        const Expr *bump = expr_unary(pool, EXPR_EXP, expr_neg(pool, expr_pow(pool, z, 2)));
-        cost.formula = expr_mul(pool, expr_scale(pool, 1 / integral, bump), cost.formula);
-        cost.place.fixed &= ~(1U << c);
-    }
-    return cost;
 }
 
 // weight (deviation/size)² / 2, averaged over the place.
@@ -133,7 +158,7 @@ static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxat
     }
     for (Placed *cost = relaxed->costs; cost < relaxed->costs + relaxed->cost_count; cost++) {
         if (at_a_point(cost))
-            *cost = spread_cost(problem, *cost, 0.3 / sqrt(relaxation.sharpness));
+            *cost = spread_cost(problem, *cost, relaxation.sharpness);
         if (problem->time >= 0 && !(cost->place.fixed >> problem->time & 1))
             cost->formula = expr_scale(pool, relaxation.pace, cost->formula);
     }

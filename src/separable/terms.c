@@ -123,7 +123,7 @@ static Subgrid given_points(Sampler *sampler, const Term *term) {
     int axis_count = sampler->network->axis_count;
     size_t size = (size_t)term->point_count * axis_count;
     Subgrid grid = {term->point_count, NEW(sampler->arena, int, size),
-                    NEW(sampler->arena, double, grid.count)};
+                    NEW(sampler->arena, double, term->point_count)};
     for (size_t k = 0; k < size; k++)
         grid.nodes[k] = node_at(sampler, (int)(k % axis_count), term->points[k], 0);
     for (int p = 0; p < grid.count; p++)
@@ -166,8 +166,12 @@ Collocation *collocation_create(Arena *arena, const Separable *network, AxisNode
         const Term *term = &terms[t];
         // A face says less than the inside, and needs fewer points.
         bool on_face = sampling.as_loss && __builtin_popcount(term->over) < network->axis_count;
-        Subgrid rows = term->points ? given_points(&sampler, term)
-                                    : subgrid(&sampler, term->over, sampling.most_rows / (on_face ? 3 : 1));
+        Subgrid rows =
+            term->points
+                ? given_points(&sampler, term)
+                : subgrid(&sampler, term->over,
+                          sampling.most_rows /
+                              (on_face ? (network->axis_count > 4 ? 2 * network->axis_count - 5 : 3) : 1));
         TermPoints *points = &collocation->terms[t];
         *points = (TermPoints){term, rows.count, collocation->row_count, rows.shares,
                                NEW(arena, PartPoints, term->part_count)};
