@@ -148,11 +148,11 @@ static bool descend(Learner *learner, const Round *round, double goal) {
         dampings[step] = optimizer->damping;
         if (optimizer->loss <= goal || optimizer->loss <= losses[0] / 100)
             return false;
-        if (step < (learner->just_grown ? 7 : window) ||
+        if (step < (learner->just_grown ? MOST_ROUND_STEPS : window) ||
             (dampings[step] < dampings[step - 2] / 10 && dampings[step] > 1e-4 * optimizer->loss))
             continue;
         double rate = log(losses[step - window + 1] / optimizer->loss) / (window - 1); // a step
-        if (rate < 0.08 && log(optimizer->loss / goal) > 6 * rate)
+        if (rate < 0.065 && log(optimizer->loss / goal) > 6 * rate)
             return true;
     }
     return false;
