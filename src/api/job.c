@@ -25,6 +25,9 @@ static bool ask_to_stop(void *listener) {
 }
 
 static Run start_run(pinnace_options *options) {
+    // OpenBLAS waits for ever for threads that OpenMP will not start.
+    if (options->threads > omp_get_thread_limit())
+        options->threads = omp_get_thread_limit();
     omp_set_num_threads((int)options->threads);
     return (Run){.tol = options->tol,
                  .seed = options->seed,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/history.h"
+#include "base/measure.h"
 #include "base/run.h"
 #include "model/model.h"
 #include "problem/problem.h"
@@ -49,9 +50,3 @@ GridAnswer grid_method_solve(Arena *arena, const Problem *problem, Run *run, con
 // `simulate`: the states under `controls`, a model whose outputs are the problem's controls (NULL: zero).
 // The answer's outputs are the states and the controls.
 GridAnswer grid_method_simulate(Arena *arena, const Problem *problem, Run *run, const Model *controls);
-
-// The measure behind --tol: the RMS of got - want over the field's RMS, or its range where that is smaller
-// (but at least 1% of its RMS). Entries are `stride` apart; `weights` may be NULL. A field far below
-// `natural_scale` counts as zero, and is measured against that.
-double relative_error(const double *got, const double *want, const double *weights, size_t count,
-                      size_t stride, double natural_scale);

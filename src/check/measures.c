@@ -8,22 +8,6 @@
 static const double ADJOINT_ALLOWANCE = 10, COST_ALLOWANCE = 5; // times --tol
 static const double SURE_SHARE = 0.3; // an error is known once its doubt is this part of it
 
-double relative_error(const double *got, const double *want, const double *weights, size_t count,
-                      size_t stride, double natural_scale) {
-    double misses = 0, squares = 0, total = 0, low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        double weight = weights ? weights[i] : 1, value = want[i * stride], miss = got[i * stride] - value;
-        misses += weight * miss * miss;
-        squares += weight * value * value;
-        total += weight;
-        low = fmin(low, value);
-        high = fmax(high, value);
-    }
-    return misses == 0 ? 0
-                       : sqrt(misses / total) /
-                             extent_scale((Extent){sqrt(squares / total), high - low}, natural_scale);
-}
-
 static const Piece *limit_piece(const Grid *grid, int limit) {
     for (const Piece *piece = grid->pieces; piece < grid->pieces + grid->form->term_count; piece++)
         if (piece->term->kind == TERM_LIMIT && piece->term->limit == limit)

@@ -4,14 +4,6 @@
 
 #include "grid/vector.h"
 
-static const double NEGLIGIBLE = 1e-7; // of a natural scale
-
-double extent_scale(Extent extent, double natural) {
-    if (extent.rms <= NEGLIGIBLE * natural)
-        return natural;
-    return fmin(extent.rms, fmax(extent.range, 0.01 * extent.rms));
-}
-
 Extent field_extent(const Grid *grid, const double *values, int field) {
     Span columns = grid->layouts[field].columns;
     double low = INFINITY, high = -INFINITY, sum = 0, horizon = 0;

@@ -1,15 +1,8 @@
 // How large things are, so that no tolerance or safeguard depends on the problem's units.
 #pragma once
 
+#include "base/measure.h"
 #include "grid/stepper.h"
-
-typedef struct {
-    double rms, range;
-} Extent;
-
-// What --tol measures an error against: the RMS, or the range where that is smaller (but at least 1% of the
-// RMS). A field far below its natural scale counts as zero, and is measured against that.
-double extent_scale(Extent extent, double natural);
 
 // Of a state or a control.
 Extent field_extent(const Grid *grid, const double *values, int field);

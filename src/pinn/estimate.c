@@ -1,13 +1,11 @@
 #include "pinn/estimate.h"
 
-#include "check/check.h"
+#include "base/measure.h"
 
 // Snapshots count back to one whose loss was FAR times the present; at least one must have had NEAR times.
 // A fall by more than FARTHEST may have been that of one easy term, and earns no more credit.
-static const double FARTHEST = 200;
-#define NEAR 2.5
-#define FAR 4
-#define SAFETY 2
+static const double NEAR = 2.5, FAR = 4, FARTHEST = 200;
+static const double SAFETY = 2;
 
 Estimator *estimator_create(Arena *arena, const Problem *problem) {
     Arena *own = arena_create(arena);

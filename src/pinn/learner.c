@@ -2,13 +2,22 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "cuda/device.h"
 #include "separable/growth.h"
 #include "separable/moments.h"
 #include "separable/nodes.h"
 
-// The Cholesky factor of this many weights takes about 100 MB with the matrix, and 20 GFLOP.
-enum { MOST_WEIGHTS = 3800, MOST_ROUND_STEPS = 12, MOST_DENSITY = 3, COSTLY_WEIGHTS = 700 };
+// Weights. From COSTLY on a round takes longer than a check. Growth from GROWN ends below 4000, where the
+// matrix and its factor take about 130 MB. MOST is for networks that start large.
+enum { COSTLY_WEIGHTS = 700, GROWN_WEIGHTS = 2500, MOST_WEIGHTS = 12000 };
+enum { MOST_ROUND_STEPS = 12, RATE_STEPS = 4, MOST_DENSITY = 3 };
+// The loss has stalled when its logarithm falls by less than this a step, and its goal is more than so many
+// steps away.
+static const double SLOW_RATE = 0.065, STEPS_WORTH_WAITING = 6;
+// A unit's stretch and move take less of the damping than the mixes: moving units is what follows a sharp
+// feature.
+static const double UNIT_FIRMNESS = 0.3;
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {
@@ -38,6 +47,12 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
         else if (!learner->network->fields[f].rank)
             separable_start_field(learner->network, f, ansatz->plans[f], &logbook->random);
     }
+    if (separable_weight_count(learner->network) > MOST_WEIGHTS)
+        fail(ERROR_INPUT,
+             "the network for this problem would start with %d weights, and the limit is %d: it has too many "
+             "states, "
+             "coordinates or jumps. Try --method grid",
+             separable_weight_count(learner->network), MOST_WEIGHTS);
     return learner;
 }
 
@@ -94,7 +109,7 @@ Round learner_open_round(Learner *learner) {
     round.optimizer = device_gauss_newton(round.arena, learner->logbook->run,
                                           separable_loss_least_squares(round.arena, round.loss));
     round.optimizer->damping = learner->damping;
-    round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, 0.3);
+    round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, UNIT_FIRMNESS);
     separable_loss_rows(round.loss, round.weights, round.optimizer->rows);
     // New moments of old ripple are not small until a step has been taken, and say nothing of the error.
     round.optimizer->loss = squares(round.optimizer->rows, 0, first_moment(&round)) +
@@ -131,13 +146,12 @@ static bool must_stop(Logbook *logbook) {
            (logbook->last_iteration >= 0 && logbook->iterations >= logbook->last_iteration);
 }
 
-// Steps until the loss reaches `goal`, has fallen far enough to look again, or falls too slowly. Returns the
-// last.
+// Steps until the loss reaches `goal`, has fallen far enough to look again, or falls too slowly. True in that
+// last case.
 static bool descend(Learner *learner, const Round *round, double goal) {
     GaussNewton *optimizer = round->optimizer;
-    double losses[MOST_ROUND_STEPS + 1] = {optimizer->loss},
-                                     dampings[MOST_ROUND_STEPS + 1] = {optimizer->damping};
-    int window = (int)5;
+    double losses[MOST_ROUND_STEPS + 1] = {optimizer->loss};
+    double dampings[MOST_ROUND_STEPS + 1] = {optimizer->damping};
     for (int step = 1; step <= MOST_ROUND_STEPS && !must_stop(learner->logbook); step++) {
         if (!gauss_newton_step(optimizer, round->weights)) {
             optimizer->damping = fmin(dampings[step - 1], 1);
@@ -148,11 +162,13 @@ static bool descend(Learner *learner, const Round *round, double goal) {
         dampings[step] = optimizer->damping;
         if (optimizer->loss <= goal || optimizer->loss <= losses[0] / 100)
             return false;
-        if (step < (learner->just_grown ? MOST_ROUND_STEPS : window) ||
+        // New products sit at a saddle for a while, and a damping that is still tumbling holds the steps
+        // back.
+        if (step <= RATE_STEPS || (learner->just_grown && step < MOST_ROUND_STEPS) ||
             (dampings[step] < dampings[step - 2] / 10 && dampings[step] > 1e-4 * optimizer->loss))
             continue;
-        double rate = log(losses[step - window + 1] / optimizer->loss) / (window - 1); // a step
-        if (rate < 0.065 && log(optimizer->loss / goal) > 6 * rate)
+        double rate = log(losses[step - RATE_STEPS] / optimizer->loss) / RATE_STEPS;
+        if (rate < SLOW_RATE && log(optimizer->loss / goal) > STEPS_WORTH_WAITING * rate)
             return true;
     }
     return false;
@@ -220,6 +236,8 @@ static Round assess(Learner *learner) {
     Round round = learner_open_round(learner);
     if (!learner->earlier)
         fail_if_undefined(learner, &round);
+    // A higher loss on fresh points means that the network was fitted to too few; a far higher one, that it
+    // hid something between them, and the round is undone.
     if (!(round.optimizer->loss < 2 * learner->trained_loss) && learner->loss > 1e-24)
         learner->density = fmin(learner->density * 1.15, MOST_DENSITY);
     if (learner->earlier && !(round.optimizer->loss < 10 * learner->loss)) {
@@ -255,7 +273,7 @@ static void grow(Learner *learner, const Round *round) {
             : learner->fruitless_growths + 1;
     if (!learner->fruitless_growths)
         learner->loss_at_growth = loss;
-    if (separable_weight_count(learner->network) > MOST_WEIGHTS * 0.8)
+    if (separable_weight_count(learner->network) > GROWN_WEIGHTS)
         return;
     double least_share = learner->fruitless_growths ? 0.02 : learner->network->axis_count > 2 ? 0.45 : 0.2;
     separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,

@@ -8,7 +8,7 @@
 
 // An equation's residual is mostly fine ripple, which moves the fields little. A condition's moves them in
 // full.
-#define CONDITION_WEIGHT 3
+static const double CONDITION_WEIGHT = 3;
 
 typedef struct {
     Objective *objective;
@@ -67,8 +67,8 @@ static double adjoint_leeway(const Builder *builder) {
     return builder->problem->limit_count ? fmin(sqrt(squared), 10) : sqrt(squared);
 }
 
-static double stationarity_scale(double own, double all) {
-    return own > 0 ? pow(own, 0.5) * pow(all, 1 - 0.5) : all > 0 ? all : 1;
+static double between(double own, double all) {
+    return own > 0 ? sqrt(own * all) : all > 0 ? all : 1;
 }
 
 // A row is measured against the geometric mean of how far its own field moves it, and how far all of its kind
@@ -78,16 +78,13 @@ static double row_scale(const Builder *builder, const Relation *relation, const 
     double primal = reach_among(builder, reading, 0, first);
     double dual = builder->leeway * reach_among(builder, reading, first, builder->problem->field_count);
     if (relation->kind == RELATION_STATIONARITY)
-        return stationarity_scale(reading->response[relation->field] *
-                                      builder->objective->scales[relation->field].size,
-                                  primal + dual);
+        return between(reading->response[relation->field] * builder->objective->scales[relation->field].size,
+                       primal + dual);
     bool adjoint = relation->field >= first;
     double own = (adjoint ? builder->leeway : 1) * reading->own_least *
                  builder->objective->scales[relation->field].size;
     double all = adjoint && dual > 0 ? dual : primal + dual;
-    if (relation->kind == RELATION_JOIN && own > 0)
-        return own;
-    return own > 0 ? pow(own, 0.5) * pow(all, 1 - 0.5) : all > 0 ? all : 1;
+    return relation->kind == RELATION_JOIN && own > 0 ? own : between(own, all);
 }
 
 // With u = clip(w), gradient + a (w - u) = 0 says that the gradient vanishes between the bounds and points

@@ -79,7 +79,7 @@ static void grow_field(Separable *network, int f, const Needs *needs, double lea
             rank = field->rank;
     }
     while (field->factor_count > 1 && field->rank < rank)
-        separable_add_product(network, f, fmin(0.3, fmax(1e-6, 1 * sqrt(needs->by_field[f]))), random);
+        separable_add_product(network, f, fmin(0.3, fmax(1e-6, sqrt(needs->by_field[f]))), random);
 }
 
 void separable_grow(Separable *network, const SeparableLoss *loss, const Collocation *collocation,

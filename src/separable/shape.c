@@ -180,6 +180,17 @@ static void start_segment(Separable *network, int f, int k, int segment, double 
     }
 }
 
+// Two units in each thin layer, the second sharper; growth adds the rest.
+static void start_layers(Separable *network, int f, int k, const FieldPlan *plan) {
+    int d = network->fields[f].factors[k].axis;
+    double narrowing = plan->squared_axes >> d & 1 ? 0.16 : 0.33;
+    for (int side = 0; side < 2; side++)
+        for (int level = 1; plan->layers[side][d] > 0 && level <= 2; level++) {
+            double width = 0.4 * plan->layers[side][d] * pow(narrowing, level);
+            separable_add_unit(network, f, k, side ? 1 - width / 2 : width / 2, 1 / width);
+        }
+}
+
 void separable_start_field(Separable *network, int f, FieldPlan plan, Random *random) {
     SeparableField *field = &network->fields[f];
     *field = (SeparableField){.factors = NEW(network->arena, Factor, network->axis_count)};
@@ -193,12 +204,7 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
         field->factors[k] =
             (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
         double base = network->axes[d].is_parameter ? 2 : axis_count == 1 ? 10 : 6;
-        for (int side = 0; side < 2; side++)
-            for (int level = 0; plan.layers[side][d] > 0 && level < 2; level++) {
-                double width =
-                    plan.layers[side][d] * pow(plan.squared_axes >> d & 1 ? 0.16 : 0.33, level + 1) * 0.4;
-                separable_add_unit(network, f, k, side ? 1 - width / 2 : width / 2, 1 / width);
-            }
+        start_layers(network, f, k, &plan);
         for (int segment = 0; segment < network->axes[d].segment_count; segment++)
             start_segment(network, f, k, segment, base, random);
     }

@@ -140,7 +140,8 @@ void trunk_locate(const Trunk *trunk, int node, double *at, int *pieces, int *pl
     }
 }
 
-// Fills weights[node in piece], which start at zero. Rounding is taken out of their sum, so that an offset, as of kelvin, costs nothing.
+// Fills weights[node in piece], which start at zero. Rounding is taken out of their sum, so that an offset,
+// as of kelvin, costs nothing.
 static void axis_weights(const TrunkAxis *axis, int piece, double at, int derivative, double *weights) {
     double length = axis->edges[piece + 1] - axis->edges[piece];
     double point[MAX_INPUTS] = {0}, values[DERIVATIVES * MOST_TRUNK_ORDER], sum = 0;

@@ -1,9 +1,9 @@
 // The default trainer alone, with no grid, against closed forms.
 #include "testing.h"
 
+#include "base/measure.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "check/check.h"
 #include "kernel/program.h"
 #include "pinn/problem_text.h"
 #include "pinn/train.h"
@@ -225,6 +225,26 @@ TEST(a_formula_that_gives_no_number_is_named_with_the_point) {
     assert_contains(error.message, "gives no number at t = ");
 }
 
+static void train_many_states(void *arena) {
+    Text states = {.arena = arena}, equations = {.arena = arena}, starts = {.arena = arena};
+    for (int s = 0; s < 64; s++) {
+        text_add(&states, "%sy%d", s ? ", " : "", s);
+        text_add(&equations, "%sy%d_t = -y%d", s ? ", " : "", s, s);
+        text_add(&starts, "%sy%d = a", s ? ", " : "", s);
+    }
+    const char *text = text_format(arena,
+                                   "domain: {t: [0, 1], a: [0, 1], b: [0, 1], c: [0, 1]}\nstates: "
+                                   "[%s]\nequations: [%s]\nconditions: {t = 0: [%s]}\n",
+                                   states.data, equations.data, starts.data);
+    train(arena, problem_from(arena, text), 1e-3);
+}
+
+TEST(a_network_too_large_to_factor_is_refused) {
+    Error error;
+    assert_false(attempt(train_many_states, arena, &error));
+    assert_contains(error.message, "weights, and the limit is 12000");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_terminal_constraint_is_met_at_least_cost),
@@ -236,6 +256,7 @@ int main(void) {
         cmocka_unit_test(units_change_neither_the_answer_nor_the_work),
         cmocka_unit_test(unknowns_are_found_from_guesses_a_thousand_times_off),
         cmocka_unit_test(unknowns_that_only_occur_together_get_no_standard_error),
+        cmocka_unit_test(a_network_too_large_to_factor_is_refused),
         cmocka_unit_test(pauses_change_nothing),
         cmocka_unit_test(training_resumes_from_its_state),
         cmocka_unit_test(a_formula_that_gives_no_number_is_named_with_the_point),
