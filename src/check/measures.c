@@ -172,13 +172,20 @@ double measures_excess(const Measures *measures, int *worst) {
     return excess;
 }
 
+// A near miss may be the doubt's alone. Where grids are cheap, finding that out costs less than training on.
+static double sure_share(const Measures *measures, const Measure *measure) {
+    bool near_miss = measure->error - measure->doubt < measure->allowed;
+    return near_miss && measures->study->form->dimension < 2 ? SURE_SHARE / 5 : SURE_SHARE;
+}
+
 // The measure that fails most among those that a finer grid would not clear, or NULL. At a jump, the two
 // grids may err alike, and so by more than they differ.
 static const Measure *sure_miss(const Measures *measures, bool last_word) {
     const Measure *worst = NULL;
     for (const Measure *measure = measures->items; measure < counted_end(measures); measure++) {
-        bool sure = measure->doubt <= SURE_SHARE * measure->error ||
-                    (last_word && measure->error - 2 * measure->doubt > measure->allowed);
+        bool sure =
+            measure->doubt <= (last_word ? SURE_SHARE : sure_share(measures, measure)) * measure->error ||
+            (last_word && measure->error - 2 * measure->doubt > measure->allowed);
         if (sure && (isinf(measure->error) || study_is_resolved(measures->study)) &&
             measure->error + measure->doubt > measure->allowed &&
             (!worst || measure->error / measure->allowed > worst->error / worst->allowed))
@@ -210,7 +217,8 @@ bool measures_decide(const Measures *measures, double *gain) {
     *gain = 1.5;
     for (const Measure *measure = measures->items; measure < counted_end(measures); measure++) {
         *gain = fmax(*gain, 1.5 * measure->doubt /
-                                fmax(SURE_SHARE * measure->error, measure->allowed - measure->error));
+                                fmax(sure_share(measures, measure) * measure->error,
+                                     measure->allowed - measure->error));
         known &= measure >= measures->cost || measure->doubt <= fmax(measure->error, measure->allowed / 2);
     }
     if (!has_optimum(measures->study))

@@ -80,7 +80,8 @@ static bool is_futile(Study *study, double gain) {
         study->early_effort = effort;
         study->early_gain = gain;
     }
-    if (effort < MOST_EFFORT / 20 || effort < 4 * study->early_effort)
+    // A steady problem's effort leaps from one mesh to the next, before any rate shows.
+    if (effort < MOST_EFFORT / (study->form->problem->time < 0 ? 3 : 20) || effort < 4 * study->early_effort)
         return false;
     double rate = log(study->early_gain / gain) / log(effort / study->early_effort);
     return rate * log(10 * MOST_EFFORT / effort) < log(gain / 1.5);

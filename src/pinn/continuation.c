@@ -5,12 +5,12 @@
 
 enum { MOST_ATTEMPTS = 7 };
 // Levels on the way need only be roughly right. A learner that stalls above LOST is in a wrong valley.
-static const double ROUGH = 0.03, LOST = 0.1;
+static const double ROUGH = 0.03, LOST = 0.1, LOST_WHEN_SHARPENED = 0.5;
 // The estimate can be this many times too high.
 static const double NEAR = 6;
 // Of the tolerance, for the network's error and for the softening each.
 static const double SHARE = 0.7;
-static const double FIRST_SHARPNESS = 10, SHARPENING = 5, MOST_SHARPNESS = 1e12;
+static const double FIRST_SHARPNESS = 10, SHARPENING = 5, LEAST_SHARPENING = 1.3, MOST_SHARPNESS = 1e12;
 static const double FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
 
 static Route route_of(const Continuation *continuation) {
@@ -66,7 +66,7 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
     // The first steps from another level's answer remove much loss and little error, and would mislead the
     // estimate.
     double gain = start->estimator->worst / sqrt(start->loss);
-    if (isfinite(gain))
+    if (isfinite(gain) && continuation->progress == 1)
         learner->estimator->least_gain = fmin(fmax(learner->estimator->least_gain, gain), 3);
     return learner;
 }
@@ -83,6 +83,7 @@ static void start_attempt(Continuation *continuation) {
     continuation->progress = route_of(continuation) == ROUTE_DIRECT ? 1 : 0;
     continuation->stride = FIRST_STRIDE;
     continuation->sharpness = FIRST_SHARPNESS;
+    continuation->sharpening = SHARPENING;
     continuation->softness = (Softness){INFINITY, INFINITY, INFINITY};
     continuation->learner = level_learner(continuation, NULL);
 }
@@ -152,6 +153,17 @@ static bool retreat(Continuation *continuation) {
     return true;
 }
 
+// Half as far, in the logarithm, from the last level of sharpness. False if that would hardly be a step.
+static bool sharpen_less(Continuation *continuation) {
+    if (continuation->sharpening < LEAST_SHARPENING)
+        return false;
+    continuation->sharpening = sqrt(continuation->sharpening);
+    continuation->sharpness /= continuation->sharpening;
+    release(&continuation->learner);
+    step_from_foothold(continuation);
+    return true;
+}
+
 // The worst of the limits' violations, each as a part of how far its formula moves in this solution.
 static double worst_violation(const Continuation *continuation) {
     const Problem *problem = continuation->relaxer.problem;
@@ -215,7 +227,7 @@ static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOu
     continuation->softness = now;
     continuation->fruitless_levels = fruitless_levels;
     continuation->offered = false;
-    continuation->sharpness *= SHARPENING;
+    continuation->sharpness *= continuation->sharpening;
     climb(continuation);
     return false;
 }
@@ -223,15 +235,19 @@ static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOu
 TrainingOutcome continuation_run(Continuation *continuation, double tol) {
     for (;;) {
         Learner *learner = continuation->learner;
-        bool may_be_lost = continuation->relaxer.nonlinear && continuation->sharpness <= FIRST_SHARPNESS;
+        bool sharpened = continuation->foothold && continuation->foothold_progress == 1;
         bool sharp = !continuation->relaxer.needs_sharpening || continuation->softness.violation < NEAR * tol;
-        learner->lost_above = may_be_lost ? LOST : INFINITY;
+        learner->lost_above = sharpened ? LOST_WHEN_SHARPENED
+                              : continuation->relaxer.nonlinear && continuation->sharpness <= FIRST_SHARPNESS
+                                  ? LOST
+                                  : INFINITY;
+        learner->grows_when_lost = !sharpened;
         learner->near_below = continuation->progress == 1 && sharp ? NEAR * tol : 0;
         TrainingOutcome outcome = learner_run(learner, level_tolerance(continuation, tol));
         if (outcome != TRAINING_CONVERGED && outcome != TRAINING_STALLED)
             return outcome;
         if (outcome == TRAINING_STALLED && learner->estimator->worst > learner->lost_above) {
-            if (!retreat(continuation))
+            if (!(sharpened ? sharpen_less(continuation) : retreat(continuation)))
                 return outcome;
         } else if (continuation->progress < 1) {
             continuation->stride *= continuation->foothold ? 1.2 : 1;

@@ -25,6 +25,7 @@ typedef struct {
     int attempt;     // which start this is; each takes a route
     double progress; // along the route, 1 at its end
     double stride, sharpness;
+    double sharpening; // the factor from one level of sharpness to the next
     Learner *learner;
     Learner *foothold; // the last level that was solved, or NULL
     double foothold_progress;

@@ -313,7 +313,9 @@ TrainingOutcome learner_run(Learner *learner, double tol) {
             return TRAINING_CONVERGED;
         if (must_stop(learner->logbook))
             return TRAINING_STOPPED;
-        if (learner->fruitless_growths >= (error > learner->lost_above ? 2 : 5))
+        bool lost = error > learner->lost_above;
+        if (learner->fruitless_growths >= (lost ? 2 : 5) ||
+            (lost && learner->just_grown && !learner->grows_when_lost))
             return TRAINING_STALLED;
         if (!first && error <= learner->near_below &&
             separable_weight_count(learner->network) >= COSTLY_WEIGHTS)

@@ -45,7 +45,7 @@ typedef struct {
     double moment_weight; // it rises as the network grows: a small network cannot meet heavy moments
     double lost_above;    // an error at which a stall means a wrong valley, and is not worth much growth
     int fruitless_growths;
-    bool just_grown;
+    bool just_grown, grows_when_lost;
     double loss_at_growth;
     double trained_loss; // at the end of the last round, on its points
     double moment_loss;  // the moments' part of that
