@@ -63,8 +63,8 @@ static double adjoint_leeway(const Builder *builder) {
         if (held > 0)
             squared = fmax(squared, reach_among(builder, &reading, 0, first) / held);
     }
-    // A limit's penalty is stiff only in a thin band, and does not excuse errors elsewhere.
-    return builder->problem->limit_count ? fmin(sqrt(squared), 10) : sqrt(squared);
+    // A limit's penalty is stiff only in a thin band, and only partly excuses errors elsewhere.
+    return builder->problem->limit_count ? fmin(sqrt(squared), fmax(10, sqrt(squared) / 4)) : sqrt(squared);
 }
 
 static double between(double own, double all) {
