@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "check/measures.h"
+#include "grid/fit.h"
 #include "grid/vector.h"
 
 enum { CURVE_TIMES = 21 };
@@ -146,6 +147,29 @@ static void run_trial(Arena *arena, Trial *trial, const Model *model, const doub
                       (study->optimizing || !problem->control_count);
 }
 
+static Verdict trial_verdict(Arena *arena, Trial *trial, const Model *model, const double *floors) {
+    run_trial(arena, trial, model, floors);
+    return measures_verdict(arena, &trial->measures, trial->settled);
+}
+
+// A solution that is right for its unknowns is still wrong if those are not the best fit. So the grid fits
+// them again, from where they are, and the answer must match that solution too.
+static Verdict verdict_on_fit(Arena *arena, Trial *trial, const Model *model, Verdict at_its_values) {
+    Study *study = trial->study;
+    fit_unknowns(arena, study);
+    study_solve(study, reader_source(&trial->reader));
+    if (run_must_stop(study->run) || !study_has_solution(study))
+        return verdict_without_grid(STATUS_INACCURATE,
+                                    "The grid could not confirm that the unknowns are the best fit.");
+    Verdict verdict = trial_verdict(arena, trial, model, NULL);
+    if (at_its_values.status == STATUS_VERIFIED && verdict.status == STATUS_INACCURATE)
+        verdict.message =
+            text_format(arena, "Other values of the unknowns fit the data better. %s", verdict.message);
+    if (at_its_values.status == STATUS_INACCURATE && verdict.status != STATUS_INACCURATE)
+        return at_its_values;
+    return verdict;
+}
+
 static void add_curves(Arena *arena, Trial *trial, Verdict *verdict) {
     const Study *study = trial->study;
     const Problem *problem = study->form->problem;
@@ -230,8 +254,12 @@ Verdict checker_judge(Checker *checker, const Model *model, const double *unknow
     const double *floors = checker->trial_count > 1 ? pooled_scales(arena, checker) : NULL;
     Verdict verdict = verdict_without_grid(STATUS_VERIFIED, NULL);
     for (Trial *trial = middle; trial < end; trial++) {
-        run_trial(arena, trial, model, floors);
-        Verdict own = measures_verdict(arena, &trial->measures, trial->settled);
+        Verdict own = trial_verdict(arena, trial, model, floors);
+        if (form->problem->unknown_count && own.status != STATUS_UNCHECKED) {
+            own = verdict_on_fit(arena, trial, model, own);
+            if (!own.errors)
+                return own;
+        }
         own.message = with_parameters(arena, trial->study, own.message);
         merge(form->problem, &verdict, own);
     }

@@ -8,6 +8,7 @@
 
 enum { MOST_STEPS = 200 };
 static const double DIFFERENCE = 1e-5, SETTLED = 1e-7, LONGEST_STEP = 1, MOST_DAMPING = 1e12;
+static const double LEAST_NOISE = 1e-8; // of the spread
 static const double BLIND = 1e-5; // a direction this much weaker than the strongest is not seen in the data
 
 // An unknown that must keep its sign moves by factors; any other, in units of its present size.
@@ -95,7 +96,7 @@ static double choose_move(Fit *fit, double damping) {
     return sqrt(vector_dot(fit->count, fit->move, fit->move));
 }
 
-// Each state's misses count in units of the spread of its measurements.
+// To begin with, each state's misses count in units of the spread of its measurements.
 static void weigh(Fit *fit) {
     const Measurement *measurements = fit->problem->measurements;
     for (int state = 0; state < fit->problem->state_count; state++) {
@@ -109,6 +110,26 @@ static void weigh(Fit *fit) {
             if (measurements[row].state == state)
                 fit->weights[row] = 1 / (high > low ? high - low : fit->study->sizes[state]);
     }
+}
+
+// Then in units of their own RMS, which at the best fit is the state's noise. Returns the sum of their
+// squares.
+static double weigh_by_noise(Fit *fit) {
+    const Measurement *measurements = fit->problem->measurements;
+    for (int state = 0; state < fit->problem->state_count; state++) {
+        double squares = 0, count = 0;
+        for (size_t row = 0; row < fit->rows; row++)
+            if (measurements[row].state == state) {
+                squares += fit->misses[row] * fit->misses[row] + LEAST_NOISE * LEAST_NOISE;
+                count++;
+            }
+        for (size_t row = 0; row < fit->rows; row++)
+            if (measurements[row].state == state) {
+                fit->weights[row] *= sqrt(count / squares);
+                fit->misses[row] *= sqrt(count / squares);
+            }
+    }
+    return vector_dot(fit->rows, fit->misses, fit->misses);
 }
 
 static Fit fit_create(Arena *arena, Study *study) {
@@ -161,11 +182,14 @@ double *fit_unknowns(Arena *arena, Study *study) {
     Fit fit = fit_create(scratch, study);
     Goal goal = {.run = study->run, .watcher = study->watcher};
     double sum = try_move(&fit, true, fit.misses), damping = 0;
+    if (isfinite(sum))
+        sum = weigh_by_noise(&fit);
     find_slopes(&fit);
     for (int step = 0; step < MOST_STEPS && !goal_must_stop(&goal) && step_down(&fit, &sum, &damping);
          step++) {
-        find_slopes(&fit);
         goal_report(&goal, sum / (double)fit.rows, NAN);
+        sum = weigh_by_noise(&fit);
+        find_slopes(&fit);
     }
     vector_copy(fit.count, fit.centre, study->unknowns);
     double variance = fit.rows > fit.count ? sum / (double)(fit.rows - fit.count) : NAN;

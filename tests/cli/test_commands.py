@@ -75,6 +75,13 @@ def test_how_a_run_ends_decides_its_status() -> None:
     assert status == "inaccurate" and "out of time" in message
 
 
+def test_a_fit_that_was_stopped_early_is_not_verified() -> None:
+    pinnace("solve", "logger-fit", "-o", "early", "--tol", 3e-2, "--iterations", 10, code=1)
+    assert "Other values of the unknowns fit the data better" in summary("early")["message"]
+    pinnace("solve", "logger-fit", "-o", "whole", "--tol", 3e-2)
+    assert summary("whole")["status"] == "verified"
+
+
 def test_the_command_line_beats_the_solver_key_which_beats_the_defaults() -> None:
     write("p.yaml", pinnace("example", "lq-ode").stdout + "solver: {tol: 1e-2, seed: 4, no-check: true}\n")
     pinnace("solve", "p.yaml", "-o", "out", "--seed", 5)

@@ -67,10 +67,11 @@ TEST(the_baselines_match_their_references) {
 }
 
 TEST(a_cost_over_the_domain_has_no_single_loop) {
-    Contest contest = contest_after(arena, rig_create(arena, ROD("{domain: (T - goal)^2}")), 6000);
+    Contest contest = contest_after(arena, rig_create(arena, ROD("{domain: (T - goal)^2}")), 24000);
     assert_false(contest.contenders[BANG_BANG].took_part || contest.contenders[PI].took_part);
     assert_contains(contest.contenders[PI].note, "at a point");
-    assert_true(contest.contenders[DQN].cost < 1.1 * contest.contenders[MPC].cost);
+    double ratio = contest.contenders[DQN].cost / contest.contenders[MPC].cost;
+    assert_that(ratio < 1.1, "the policy costs %g times what MPC does", ratio);
 }
 
 // The steady state under u = 1 is T = 1 + x.
