@@ -9,6 +9,7 @@
 enum { MOST_STEPS = 200 };
 static const double DIFFERENCE = 1e-5, SETTLED = 1e-7, LONGEST_STEP = 1, MOST_DAMPING = 1e12;
 static const double LEAST_NOISE = 1e-8; // of the spread
+static const double POOR = 0.02;
 static const double BLIND = 1e-5; // a direction this much weaker than the strongest is not seen in the data
 
 // An unknown that must keep its sign moves by factors; any other, in units of its present size.
@@ -176,12 +177,38 @@ static bool step_down(Fit *fit, double *sum, double *damping) {
     return false;
 }
 
+// The RMS of the misses, as a part of the spread of the measurements, while `weigh` holds.
+static bool fits_poorly(const Fit *fit, double sum) {
+    return !(sum <= POOR * POOR * (double)fit->rows);
+}
+
+// A poor fit may lie in a wrong valley, or where the data hardly answer to an unknown. Tries each at other
+// powers of ten.
+static double leap(Fit *fit, double sum) {
+    for (size_t turn = 0; turn < 2 * fit->count && fits_poorly(fit, sum) && !run_must_stop(fit->study->run);
+         turn++) {
+        size_t i = turn % fit->count;
+        double start = fit->centre[i], best = start;
+        for (int power = -3; power <= 3; power++) {
+            fit->centre[i] = start * pow(10, power);
+            double trial = power ? try_move(fit, true, fit->trial_misses) : sum;
+            if (trial < 0.9 * sum) {
+                sum = trial;
+                best = fit->study->unknowns[i];
+                vector_copy(fit->rows, fit->trial_misses, fit->misses);
+            }
+        }
+        fit->centre[i] = best;
+    }
+    return sum;
+}
+
 double *fit_unknowns(Arena *arena, Study *study) {
     double *std_errors = NEW(arena, double, study->form->problem->unknown_count);
     Arena *scratch = arena_create(arena);
     Fit fit = fit_create(scratch, study);
     Goal goal = {.run = study->run, .watcher = study->watcher};
-    double sum = try_move(&fit, true, fit.misses), damping = 0;
+    double sum = leap(&fit, try_move(&fit, true, fit.misses)), damping = 0;
     if (isfinite(sum))
         sum = weigh_by_noise(&fit);
     find_slopes(&fit);

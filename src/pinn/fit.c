@@ -4,6 +4,7 @@
 #include <lapacke.h>
 
 #include "base/text.h"
+#include "pinn/balance.h"
 #include "separable/nodes.h"
 
 enum { MOST_STEPS = 80 };
@@ -256,6 +257,15 @@ static bool propose(Fit *fit, double tol) {
     return !done;
 }
 
+// Far from the truth the data may hardly answer to an unknown, or lead into another valley.
+static bool propose_balanced(Fit *fit) {
+    const double *unknowns =
+        balanced_unknowns(fit->arena, fit->accepted->learner->system, fit->accepted->unknowns);
+    if (unknowns)
+        fit->trial = continuation_create(fit->arena, fit->logbook, fit->problem, unknowns, NULL);
+    return unknowns != NULL;
+}
+
 static void judge_trial(Fit *fit) {
     Arena *scratch = arena_create(fit->arena);
     bool better = misfit_of(scratch, fit->trial->learner).log_variance <
@@ -264,7 +274,9 @@ static void judge_trial(Fit *fit) {
     arena_free((better ? fit->accepted : fit->trial)->arena);
     fit->accepted = better ? fit->trial : fit->accepted;
     fit->trial = NULL;
-    fit->radius = better ? fmin(WIDEST_RADIUS, fmax(2 * fit->radius, 0.1)) : fit->radius / 3;
+    fit->radius = better           ? fmin(WIDEST_RADIUS, fmax(2 * fit->radius, 0.1))
+                  : fit->steps > 1 ? fit->radius / 3
+                                   : fit->radius;
 }
 
 TrainingOutcome fit_run(Fit *fit, double tol) {
@@ -276,6 +288,8 @@ TrainingOutcome fit_run(Fit *fit, double tol) {
             return outcome;
         if (fit->trial)
             judge_trial(fit);
+        if (fit->steps == 0 && propose_balanced(fit))
+            continue;
         if (!propose(fit, tol))
             return fit->accepted->learner->estimator->worst <= tol ? TRAINING_CONVERGED : TRAINING_STALLED;
     }

@@ -2,7 +2,8 @@
 
 #include "formula/calculus.h"
 
-enum { MOST_GROUP = 4096, RECENT_NODES = 256 };
+// An integral takes its whole Gauss grid while all rows together then have at most INTEGRAL_POINTS.
+enum { INTEGRAL_POINTS = 120000, LEAST_GROUP = 2048, RECENT_NODES = 256 };
 
 void term_part_compile(Arena *arena, ExprPool *pool, TermPart *part, const Expr *formula, bool trained) {
     ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
@@ -140,7 +141,8 @@ static PartPoints place_part(Sampler *sampler, const TermPart *part, const Subgr
             fixed_nodes[d] = node_at(sampler, d, part->at[d], part->side);
         weight *= part->integrated >> d & 1 ? axis->high - axis->low : 1;
     }
-    Subgrid inner = subgrid(sampler, part->integrated, MOST_GROUP);
+    Subgrid inner =
+        subgrid(sampler, part->integrated, (int)fmax(LEAST_GROUP, (double)INTEGRAL_POINTS / rows->count));
     size_t count = (size_t)rows->count * inner.count;
     PartPoints points = {part, inner.count, NEW(sampler->arena, int, count *axis_count),
                          NEW(sampler->arena, double, count)};

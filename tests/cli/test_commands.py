@@ -82,6 +82,18 @@ def test_a_fit_that_was_stopped_early_is_not_verified() -> None:
     assert summary("whole")["status"] == "verified"
 
 
+@pytest.mark.parametrize("method", ["pinn", "grid"])
+@pytest.mark.parametrize(("k", "h"), [(0.03, 2.8e5), (28000, 0.3)])
+def test_a_fit_finds_its_way_from_guesses_a_thousand_times_off(method: str, k: float, h: float) -> None:
+    text = (ROOT / "examples/logger-fit.yaml").read_text()
+    write("far.yaml", text.replace("guess: 200,", f"guess: {k},").replace("guess: 30,", f"guess: {h},"))
+    write("logger.csv", (ROOT / "examples/logger.csv").read_text())
+    pinnace("solve", "far.yaml", "-o", "far", "--tol", 3e-3, "--method", method)
+    found = summary("far")["unknowns"]
+    assert found["k"]["value"] == pytest.approx(28.6, rel=0.01)
+    assert found["h"]["value"] == pytest.approx(286, rel=0.01)
+
+
 def test_the_command_line_beats_the_solver_key_which_beats_the_defaults() -> None:
     write("p.yaml", pinnace("example", "lq-ode").stdout + "solver: {tol: 1e-2, seed: 4, no-check: true}\n")
     pinnace("solve", "p.yaml", "-o", "out", "--seed", 5)
