@@ -25,6 +25,7 @@ struct CsvReader {
     CsvRows *rows;
     long line;
     bool past_units;
+    double *last_wholes; // [column]: its latest number, while all have been whole; NaN after that
 };
 
 void csv_fail(const CsvReader *reader, const char *format, ...) {
@@ -66,6 +67,7 @@ static CsvReader *start_reading(Arena *arena, CsvReader *reader) {
     reader->layout =
         csv_find_layout(arena, reader->name, reader->unread, size, reader->columns, reader->column_count);
     reader->line = reader->layout.header_line;
+    reader->last_wholes = NEW(arena, double, reader->column_count);
     reader->rows = csv_rows_create(arena, reader->name, reader->layout.separator, feed, reader);
     return reader;
 }
@@ -109,13 +111,18 @@ static unsigned customary_mark(const CsvLayout *layout) {
     return layout->separator == ';' ? MARK_COMMA : 0;
 }
 
-// 1.234 is settled by the table's other numbers, else by its separator.
+// 1.234 is settled by the table's other numbers, else by its separator. But after 960 and 990 in its own
+// column, 1,020 looks like a thousand whatever the other columns do.
 static double settle(const CsvReader *reader, CellNumber cell, const char *text, int column) {
     const CsvLayout *layout = &reader->layout;
     bool is_decimal = layout->decimals & cell.decimal, is_group = layout->groups & cell.decimal;
-    if (is_decimal != is_group)
-        return is_decimal ? cell.value : cell.whole;
-    if (!layout->decimals && !layout->groups && customary_mark(layout) == cell.decimal)
+    double last = reader->last_wholes[column];
+    bool counts_on = fabs(cell.whole - last) < 0.5 * fabs(last);
+    if (is_group && !is_decimal)
+        return cell.whole;
+    if (is_decimal && !is_group && !counts_on)
+        return cell.value;
+    if (!counts_on && !layout->decimals && !layout->groups && customary_mark(layout) == cell.decimal)
         return cell.value;
     csv_fail(reader,
              "`%s` in column `%s` is ambiguous: the %s may mark decimals or thousands. Write `%s0` for the "
@@ -131,10 +138,14 @@ static double read_cell(CsvReader *reader, const CsvRow *row, int column) {
         csv_fail(reader,
                  "`%.60s` in column `%s` is not a finite number; write a plain one or leave the cell empty",
                  text, reader->columns[column].name);
-    if (cell.kind == CELL_AMBIGUOUS)
-        return settle(reader, cell, text, column);
-    reader->layout.decimals |= cell.decimal;
-    reader->layout.groups |= cell.group;
+    if (cell.kind == CELL_AMBIGUOUS) {
+        cell.value = settle(reader, cell, text, column);
+    } else {
+        reader->layout.decimals |= cell.decimal;
+        reader->layout.groups |= cell.group;
+    }
+    if (cell.kind != CELL_EMPTY && !isnan(reader->last_wholes[column]))
+        reader->last_wholes[column] = cell.decimal ? NAN : cell.value;
     return cell.value;
 }
 

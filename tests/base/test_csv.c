@@ -99,6 +99,7 @@ TEST(what_is_unclear_is_refused_with_its_line) {
         {"t;x\n1;2\n1.234;5\n", "log.csv:3: `1.234` in column `t` is ambiguous"},
         {"t\tx\n1,234\t5\n", "log.csv:2: `1,234` in column `t` is ambiguous"},
         {"t;x\n1.234;0,5\n", "is ambiguous"},
+        {"t;x\n990;0,5\n1,020;0,5\n", "log.csv:3: `1,020` in column `t` is ambiguous"},
         {"t,x\n\"1,234\",0.5\n", "is ambiguous"},
         {"t,x\n1,0,5\n", "log.csv:2: this row has 3 cells"},
         {"t x T\n1 2 3\n1 2\n", "log.csv:3: this row has 2 cells"},
