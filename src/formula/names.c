@@ -255,6 +255,20 @@ static const char *respelling(ExprPool *pool, const Scope *scope, const char *na
     return NULL;
 }
 
+// The state or control of `dT`, `d2T`, `dTdx` or `dT_dx`; or NULL.
+static const char *leibniz_stem(const Scope *scope, const char *name) {
+    if (*name != 'd')
+        return NULL;
+    name += name[1] == '2' ? 2 : 1;
+    for (const Binding *b = scope->bindings; b < scope->bindings + scope->binding_count; b++) {
+        size_t length = strlen(b->name);
+        if (b->meaning->kind == EXPR_FIELD && !strncmp(name, b->name, length) &&
+            (!name[length] || name[length + (name[length] == '_')] == 'd'))
+            return b->name;
+    }
+    return NULL;
+}
+
 static const char *unknown_name_fault(ExprPool *pool, const Scope *scope, const char *name, bool called) {
     Arena *arena = pool_arena(pool);
     const char *what = called ? "function" : "name";
@@ -262,6 +276,11 @@ static const char *unknown_name_fault(ExprPool *pool, const Scope *scope, const 
     near = near ? near : nearest_name(arena, scope, name, called);
     if (!strcmp(name, "e"))
         return "unknown name `e`; for the exponential, write exp(...)";
+    const char *stem = leibniz_stem(scope, name);
+    if (stem)
+        return text_format(arena,
+                           "unknown name `%s`; write a derivative as %s_t or %s_xx, or else declare it", name,
+                           stem, stem);
     if (!strncmp(name, "Δ", strlen("Δ")) && scope_find(scope, name + strlen("Δ")))
         near = text_format(arena, "laplace(%s)", name + strlen("Δ"));
     if (near)

@@ -86,8 +86,12 @@ static _Noreturn void refuse_follower(Parser *parser) {
         stop(parser, token.start,
              "two numbers with no operator between them; write a number without spaces, and with one point "
              "at most");
-    REFUSE(parser, token.start, "a `*` is missing; write `%.*s*%s`", (int)previous.end, parser->text,
-           parser->text + token.start);
+    const char *ignored;
+    bool may_be_unit = previous.kind == TOKEN_NUMBER && token.kind == TOKEN_NAME && !function_named(word) &&
+                       !name_meaning(parser->pool, parser->scope, word, &ignored);
+    REFUSE(parser, token.start, "%sa `*` is missing; write `%.*s*%s`",
+           may_be_unit ? "numbers are written without units. If this is a product, " : "", (int)previous.end,
+           parser->text, parser->text + token.start);
 }
 
 static void close_bracket(Parser *parser, size_t opened) {

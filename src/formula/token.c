@@ -56,6 +56,8 @@ static const struct {
     {"∫", TOKEN_STRAY, "a cost is integrated over its place, so write only the integrand"},
     {"°", TOKEN_STRAY, "numbers are written without units"},
     {"%", TOKEN_STRAY, "write a percentage as a fraction, such as 0.05"},
+    {".", TOKEN_STRAY,
+     "write `*`, `/` and `^` without a point, and a function without a prefix such as `np.`"},
     {";", TOKEN_STRAY, "arguments are separated by commas, and relations go in a list"},
 };
 

@@ -133,11 +133,12 @@ void read_inputs(Reader *reader) {
     problem->coordinate_count = coordinates.count;
     problem->input_count = coordinates.count + names_of(reader, NAME_PARAMETER).count;
     problem->inputs = NEW(reader->arena, Input, (size_t)problem->input_count);
-    for (int i = 0; i < problem->input_count; i++) { // parameters are declared right after coordinates
+    for (int i = 0; i < problem->input_count; i++) // parameters are declared right after coordinates
+        check_input_shape(reader, &coordinates.items[i]);
+    for (int i = 0; i < problem->input_count; i++) {
         const Name *name = &coordinates.items[i];
         Input *input = &problem->inputs[i];
         input->name = name->origin.text;
-        check_input_shape(reader, name);
         read_range(reader, name->value, false, &input->low, &input->high);
     }
     for (int i = 0; i < problem->input_count; i++)

@@ -41,6 +41,22 @@ static ProblemSource copy_source(Arena *arena, const ProblemSource *from) {
     return copy;
 }
 
+// Keys that other tools have, and that no near spelling would put right.
+static void refuse_foreign_keys(const Reader *reader) {
+    static const char *const advice[][2] = {
+        {"maximize", "write `minimize`, and change the sign of each formula"},
+        {"objective", "write `minimize`"},
+        {"cost", "write `minimize`"},
+        {"constraints", "write them under `conditions`, like `domain: T <= 510`"},
+    };
+    for (int k = 0; k < reader->root->count; k++) {
+        Origin key = reader->root->keys[k]->origin;
+        for (int i = 0; i < LENGTH(advice); i++)
+            if (!strcmp(key.text, advice[i][0]))
+                problem_fail(reader->problem, key, "unknown key `%s`; %s", key.text, advice[i][1]);
+    }
+}
+
 static void read_outline(Reader *reader) {
     static const char *const keys[] = {"title",      "constants", "domain", "geometry",  "periodic",
                                        "states",     "controls",  "define", "equations", "conditions",
@@ -48,9 +64,7 @@ static void read_outline(Reader *reader) {
                                        "parameters", "feedback",  "solver"};
     const Node *root = reader->root =
         as_map(reader, yaml_tree_read(reader->arena, reader->problem), "states: [y]");
-    if (node_value(root, "maximize"))
-        problem_fail(reader->problem, node_value(root, "maximize")->origin,
-                     "there is no `maximize`; write `minimize`, and change the sign of each formula");
+    refuse_foreign_keys(reader);
     check_keys(reader, root, "key", keys, LENGTH(keys));
     require_value(reader, root, "domain", "{t: [0, 1], x: [0, 1]}");
     require_value(reader, root, "states", "[y]");

@@ -63,7 +63,8 @@ static void advance(Builder *builder) {
          origin.line, origin.column, builder->parser.problem);
 }
 
-int open_parentheses(const char *text) {
+// Opening parentheses less closing ones.
+static int open_parentheses(const char *text) {
     int open = 0;
     for (; *text; text++)
         open += (*text == '(') - (*text == ')');
@@ -121,7 +122,7 @@ static void check_entry(const Builder *builder, const Node *map, int entry) {
     if (strpbrk(key.text, "=<>"))
         problem_fail(
             problem, key,
-            "`%.80s` has no value: inside braces, YAML ends an entry at a comma. Put "
+            "`%.80s` has no value: an entry is `key: value`, and inside braces it ends at a comma. Put "
             "several relations in brackets, `t = 0: [y = 0, v = 1]`, and a place with a comma in quotes",
             key.text);
     if (entry > 0 && strspn(key.text, "0123456789"))

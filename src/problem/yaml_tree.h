@@ -20,6 +20,3 @@ const Node *yaml_tree_read(Arena *arena, const Problem *problem);
 
 // Fails with YAML's complaint and, where the slip is a common one, the corrected line.
 _Noreturn void yaml_refuse(Arena *arena, const Problem *problem, Origin origin, const char *complaint);
-
-// Opening parentheses less closing ones.
-int open_parentheses(const char *text);
