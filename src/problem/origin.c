@@ -1,5 +1,6 @@
 #include "problem/origin.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -79,8 +80,10 @@ char *origin_line(Arena *arena, const ProblemSource *source, Origin origin) {
     return line.data;
 }
 
-char *origin_message(Arena *arena, const ProblemSource *source, Origin origin, const char *format,
-                     va_list arguments) {
+// `file:line:column: message`, then the line and a caret.
+__attribute__((format(printf, 5, 0))) static char *origin_message(Arena *arena, const ProblemSource *source,
+                                                                  Origin origin, const char *label,
+                                                                  const char *format, va_list arguments) {
     char cause[1024];
     vsnprintf(cause, sizeof cause, format, arguments);
     const char *line = origin_line(arena, source, origin), *end = line + strlen(line);
@@ -88,8 +91,8 @@ char *origin_message(Arena *arena, const ProblemSource *source, Origin origin, c
     const char *start = skip_characters(line, end, hidden);
     int before = count_characters(start, skip_characters(start, end, origin.column - 1 - hidden));
     int length = (int)(skip_characters(start, end, before + SHOWN_EACH_SIDE) - start);
-    char *message = text_format(arena, "%s:%d:%d: %s\n    %.*s\n    %*s^", source->name, origin.line,
-                                origin.column, cause, length, start, before, "");
+    char *message = text_format(arena, "%s:%d:%d: %s%s\n    %.*s\n    %*s^", source->name, origin.line,
+                                origin.column, label, cause, length, start, before, "");
     text_blank_controls(message);
     return message;
 }
@@ -101,7 +104,7 @@ void problem_fail(const Problem *problem, Origin origin, const char *format, ...
     va_list arguments;
     va_start(arguments, format);
     snprintf(message, sizeof message, "%s",
-             origin_message(scratch, &problem->source, origin, format, arguments));
+             origin_message(scratch, &problem->source, origin, "", format, arguments));
     va_end(arguments);
     arena_free(scratch);
     fail(ERROR_INPUT, "%s", message);
@@ -113,7 +116,7 @@ void problem_warn(Problem *problem, Origin origin, const char *format, ...) {
     Arena *arena = pool_arena(problem->pool);
     va_list arguments;
     va_start(arguments, format);
-    const char *message = origin_message(arena, &problem->source, origin, format, arguments);
+    const char *message = origin_message(arena, &problem->source, origin, "warning: ", format, arguments);
     va_end(arguments);
     for (int i = 0; i < problem->warning_count; i++)
         if (strcmp(problem->warnings[i], message) == 0)

@@ -1,8 +1,6 @@
 // Positions in the problem file, and messages that point at them.
 #pragma once
 
-#include <stdarg.h>
-
 #include "problem/problem.h"
 
 int count_characters(const char *start, const char *end);
@@ -16,10 +14,6 @@ Origin origin_within(const ProblemSource *source, Origin origin, size_t offset);
 
 // The origin's whole line, without its break.
 char *origin_line(Arena *arena, const ProblemSource *source, Origin origin);
-
-// `file:line:column: message`, then the line and a caret.
-char *origin_message(Arena *arena, const ProblemSource *source, Origin origin, const char *format,
-                     va_list arguments) __attribute__((format(printf, 4, 0)));
 
 void problem_warn(Problem *problem, Origin origin, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -213,7 +213,7 @@ TEST(breaks_are_found_and_told_apart) {
 
 TEST(likely_slips_get_warnings) {
     static const char *const cases[][2] = {
-        {HEAT COLD "  x = 1:\n    - 2*T_n = 5*(T - 20)\n", "p.yaml:8:7: this wall feeds in more"},
+        {HEAT COLD "  x = 1:\n    - 2*T_n = 5*(T - 20)\n", "p.yaml:8:7: warning: this wall feeds in more"},
         {HEAT COLD "  x = 0: T_x = -T^4\n", "this wall feeds in more"},
         {ROD COLD "equations: [T_t = if(x < 0.5, 1, 9)*T_xx]\n", "write `div(k*grad(T))`"},
         {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", NULL},
