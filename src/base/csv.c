@@ -96,14 +96,6 @@ CsvReader *csv_open_bytes(Arena *arena, const char *name, const char *bytes, siz
     return start_reading(arena, reader);
 }
 
-bool csv_has_column(const CsvReader *reader, int column) {
-    return reader->layout.cell_of[column] != CSV_ABSENT;
-}
-
-long csv_line(const CsvReader *reader) {
-    return reader->line;
-}
-
 // The decimal mark that goes with the separator, if one does.
 static unsigned customary_mark(const CsvLayout *layout) {
     if (layout->width == 1 || layout->separator == ',' || layout->separator == ' ')

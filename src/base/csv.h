@@ -21,16 +21,11 @@ CsvReader *csv_open_file(Arena *arena, const char *path, const CsvColumn *column
 CsvReader *csv_open_bytes(Arena *arena, const char *name, const char *bytes, size_t size,
                           const CsvColumn *columns, int column_count);
 
-bool csv_has_column(const CsvReader *reader, int column);
-
 // Fills values[column] from the next row that is not blank: finite, or NaN for an empty cell or an absent
 // column. Returns false at the end.
 bool csv_next(CsvReader *reader, double *values);
 
-// Where the last row, or before any the header, starts. From 1.
-long csv_line(const CsvReader *reader);
-
-// Fails about that line.
+// Fails about the line where the last row, or before any the header, starts.
 _Noreturn void csv_fail(const CsvReader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

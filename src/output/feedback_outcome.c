@@ -92,6 +92,13 @@ static void figures_of_surrogate(Report *report, const Problem *problem, const S
     }
 }
 
+// Ends it with the problem's text, and adds it to the bundle.
+static void finish_report(Bundle *bundle, Report *report, const Problem *problem) {
+    report_section(report, "The problem", NULL);
+    report_code(report, problem->source.text);
+    bundle_add(bundle, REPORT_FILE, report_html(report));
+}
+
 Outcome surrogate_outcome(Arena *arena, const Surrogate *surrogate, const SurrogateVerdict *verdict,
                           const Run *run) {
     const Problem *problem = surrogate->problem;
@@ -108,9 +115,7 @@ Outcome surrogate_outcome(Arena *arena, const Surrogate *surrogate, const Surrog
     if (verdict->errors)
         figures_of_surrogate(&report, problem, verdict);
     report_history(&report, "History", surrogate->history);
-    report_section(&report, "The problem", NULL);
-    report_code(&report, text_format(arena, "%.*s", (int)problem->source.size, problem->source.text));
-    bundle_add(&outcome.bundle, REPORT_FILE, report_html(&report));
+    finish_report(&outcome.bundle, &report, problem);
     return outcome;
 }
 
@@ -228,8 +233,6 @@ Outcome learning_outcome(Arena *arena, const Lessons *lessons, const Run *run) {
     if (lessons->contest)
         figures_of_contest(&report, lessons->task, lessons->contest);
     report_history(&report, "The learning curve", learnt->history);
-    report_section(&report, "The problem", NULL);
-    report_code(&report, text_format(arena, "%.*s", (int)problem->source.size, problem->source.text));
-    bundle_add(&outcome.bundle, REPORT_FILE, report_html(&report));
+    finish_report(&outcome.bundle, &report, problem);
     return outcome;
 }

@@ -130,6 +130,10 @@ TEST(rows_and_tables_have_limits) {
     assert_refused(arena, tall.data, 0, "more than the limit of 2000000 rows");
 }
 
+static void refuse_row(void *reader) {
+    csv_fail(reader, "refused");
+}
+
 TEST(a_long_file_streams_and_every_digit_survives) {
     enum { ROWS = 30000 };
     char path[] = "/tmp/pinnace-csv-XXXXXX";
@@ -140,12 +144,13 @@ TEST(a_long_file_streams_and_every_digit_survives) {
     fclose(file);
     CsvReader *reader = csv_open_file(arena, path, columns, LENGTH(columns));
     unlink(path);
-    assert_false(csv_has_column(reader, 2));
     int row = 0;
     for (double values[3]; csv_next(reader, values); row++)
-        assert_true(values[0] == row / 64.0 && values[1] == exp(row * 0.01 - 100) &&
-                    csv_line(reader) == row + 2);
+        assert_true(values[0] == row / 64.0 && values[1] == exp(row * 0.01 - 100) && isnan(values[2]));
     assert_int_equal(row, ROWS);
+    Error error;
+    assert_false(attempt(refuse_row, reader, &error));
+    assert_contains(error.message, text_format(arena, ":%d: ", ROWS + 1));
 }
 
 int main(void) {
