@@ -154,6 +154,10 @@ PINNACE_API const char *pinnace_result_output(const pinnace_result *result, int 
 /* outputs[point][output] at inputs[point][input]. Fails on a point outside the ranges. */
 PINNACE_API bool pinnace_eval(pinnace_result *result, const double *inputs, size_t point_count,
                               double *outputs, pinnace_error *error);
+/* The same at inputs that lie apart: input i of point p is columns[i][p * strides[i]]. */
+PINNACE_API bool pinnace_eval_columns(pinnace_result *result, const double *const *columns,
+                                      const ptrdiff_t *strides, size_t point_count, double *outputs,
+                                      pinnace_error *error);
 /* The same from the CSV file at `path` to `out`, in constant memory. */
 PINNACE_API bool pinnace_eval_csv(pinnace_result *result, const char *path, FILE *out, pinnace_error *error);
 

@@ -77,7 +77,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "pinnace_result_file": (c_char_p, c_void_p, c_char_p, POINTER(c_size_t)),
     "pinnace_result_input": (c_char_p, c_void_p, c_int, POINTER(c_double)),
     "pinnace_result_output": (c_char_p, c_void_p, c_int),
-    "pinnace_eval": (c_bool, c_void_p, c_void_p, c_size_t, c_void_p, _FAILURE),
+    "pinnace_eval_columns": (c_bool, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, _FAILURE),
     "pinnace_plant_create": (c_void_p, c_void_p, c_char_p, _FAILURE),
     "pinnace_plant_free": (None, c_void_p),
     "pinnace_plant_describe": (PlantShape, c_void_p),

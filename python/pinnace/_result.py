@@ -3,6 +3,7 @@
 import ctypes
 import html
 import json
+import math
 import os
 import threading
 import weakref
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Status = Literal["verified", "unchecked", "inaccurate", "infeasible", "interrupted"]
+
+
+def _as_doubles(values: ArrayLike) -> NDArray[np.float64]:
+    """Aligned, so that its strides are whole numbers of doubles."""
+    return np.require(
+        np.asarray(values).astype(np.float64, casting="same_kind", copy=False), requirements="A"
+    )
 
 
 class Result:
@@ -41,14 +49,16 @@ class Result:
         """Each field at the given coordinates and parameters, which are broadcast together."""
         if self.inputs and inputs.keys() != self.inputs.keys():
             raise InputError(f"give {', '.join(self.inputs)}; got {', '.join(inputs) or 'nothing'}")
-        columns = [np.asarray(inputs[name]) for name in self.inputs]
-        shape = np.broadcast_shapes(*(column.shape for column in columns))
-        points, values = np.empty((*shape, len(columns))), np.empty((*shape, len(self.outputs)))
-        for index, column in enumerate(columns):
-            np.copyto(points[..., index], column)
+        arrays = [_as_doubles(inputs[name]) for name in self.inputs]
+        shape = np.broadcast_shapes(*(array.shape for array in arrays))
+        columns = [np.broadcast_to(array, shape).reshape(-1) for array in arrays]  # views, where they can be
+        starts = (ctypes.c_void_p * len(columns))(*(column.ctypes.data for column in columns))
+        strides = (ctypes.c_ssize_t * len(columns))(*(c.strides[0] // c.itemsize for c in columns))
+        values = np.empty((*shape, len(self.outputs)))
         with self._lock:
-            count = int(np.prod(shape))
-            checked(lib.pinnace_eval, self._handle, points.ctypes.data, count, values.ctypes.data)
+            checked(
+                lib.pinnace_eval_columns, self._handle, starts, strides, math.prod(shape), values.ctypes.data
+            )
         return {name: values[..., index] for index, name in enumerate(self.outputs)}
 
     def save(self, folder: Path) -> None:

@@ -22,11 +22,29 @@ static Evaluator *evaluator_of(pinnace_result *result) {
     return result->evaluator;
 }
 
+// Input i of point p is columns[i][p * strides[i]].
+typedef struct {
+    const double *const *columns;
+    const ptrdiff_t *strides;
+} Inputs;
+
+static Inputs inputs_in_rows(Arena *arena, const double *rows, int width) {
+    const double **columns = NEW(arena, const double *, width);
+    ptrdiff_t *strides = NEW(arena, ptrdiff_t, width);
+    for (int i = 0; i < width; i++) {
+        columns[i] = rows + i;
+        strides[i] = width;
+    }
+    return (Inputs){columns, strides};
+}
+
 // Copies a point into the domain, wrapping periodic coordinates. Returns why it cannot, or NULL.
-static const char *bring_inside(Arena *arena, const Problem *problem, const double *point, double *inside) {
+static const char *bring_inside(Arena *arena, const Problem *problem, Inputs inputs, size_t point,
+                                double *inside) {
     for (int i = 0; i < problem->input_count; i++) {
         const Input *input = &problem->inputs[i];
-        double value = point[i], length = input->high - input->low;
+        double value = inputs.columns[i][(ptrdiff_t)point * inputs.strides[i]],
+               length = input->high - input->low;
         if (value >= input->low && value <= input->high)
             inside[i] = value;
         else if (!isfinite(value))
@@ -45,7 +63,8 @@ static const char *bring_inside(Arena *arena, const Problem *problem, const doub
 
 typedef struct {
     pinnace_result *result;
-    const double *inputs;
+    const double *rows; // or, if this is NULL:
+    Inputs inputs;
     size_t point_count;
     double *outputs;
 } Points;
@@ -56,11 +75,11 @@ static void eval_points(Arena *arena, void *context) {
     Evaluator *evaluator = evaluator_of(points->result);
     size_t width = problem->input_count, room = points->point_count < BATCH ? points->point_count : BATCH;
     double *inside = NEW(arena, double, room *width);
+    Inputs inputs = points->rows ? inputs_in_rows(arena, points->rows, problem->input_count) : points->inputs;
     for (size_t first = 0; first < points->point_count; first += BATCH) {
         size_t count = points->point_count - first < BATCH ? points->point_count - first : BATCH;
         for (size_t p = 0; p < count; p++) {
-            const char *fault =
-                bring_inside(arena, problem, &points->inputs[(first + p) * width], &inside[p * width]);
+            const char *fault = bring_inside(arena, problem, inputs, first + p, &inside[p * width]);
             if (fault)
                 fail(ERROR_INPUT, "point %zu: %s", first + p, fault);
         }
@@ -71,8 +90,14 @@ static void eval_points(Arena *arena, void *context) {
 
 bool pinnace_eval(pinnace_result *result, const double *inputs, size_t point_count, double *outputs,
                   pinnace_error *error) {
-    return api_call(eval_points, &(Points){result, inputs, point_count, outputs}, result->threads, false,
+    return api_call(eval_points, &(Points){result, inputs, {0}, point_count, outputs}, result->threads, false,
                     error);
+}
+
+bool pinnace_eval_columns(pinnace_result *result, const double *const *columns, const ptrdiff_t *strides,
+                          size_t point_count, double *outputs, pinnace_error *error) {
+    return api_call(eval_points, &(Points){result, NULL, {columns, strides}, point_count, outputs},
+                    result->threads, false, error);
 }
 
 typedef struct {
@@ -112,11 +137,12 @@ static void eval_stream(Arena *arena, void *context) {
     double *given = NEW(arena, double, BATCH *width + output_count),
            *inside = NEW(arena, double, BATCH *width);
     double *values = NEW(arena, double, BATCH *output_count);
+    Inputs inputs = inputs_in_rows(arena, given, problem->input_count);
     Text csv = {.arena = arena};
     tables_add_header(&csv, problem, model);
     do {
         for (count = 0; count < BATCH && csv_next(reader, &given[count * width]); count++) {
-            const char *fault = bring_inside(arena, problem, &given[count * width], &inside[count * width]);
+            const char *fault = bring_inside(arena, problem, inputs, count, &inside[count * width]);
             if (fault)
                 csv_fail(reader, "%s", fault);
         }

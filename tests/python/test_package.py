@@ -33,6 +33,14 @@ def test_a_result_broadcasts_its_inputs(rod: pinnace.Result) -> None:
     assert rod(t=0, x=1)["θ"].shape == () and rod(t=[], x=1)["θ"].shape == (0,)
 
 
+def test_inputs_may_lie_in_memory_in_any_way(rod: pinnace.Result) -> None:
+    x = np.linspace(0, 3, 5000)
+    packed = np.zeros(x.size, [("flag", "u1"), ("x", "f8")])
+    packed["x"] = x
+    for column in (x[::-2], x.reshape(50, 100).T, packed["x"], x.astype(">f8"), x.astype("f4"), np.arange(3)):
+        np.testing.assert_allclose(rod(t=0.5, x=column)["θ"], np.exp(-1) * np.sin(column), atol=2e-4)
+
+
 def test_a_result_is_saved_loaded_and_exported(rod: pinnace.Result, tmp_path: Path) -> None:
     rod.save(tmp_path / "rod")
     assert pinnace.load(tmp_path / "rod")(t=0.5, x=1) == rod(t=0.5, x=1)
