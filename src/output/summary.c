@@ -174,8 +174,8 @@ const char *summary_text(Arena *arena, const json_t *summary) {
     }
     const json_t *seconds = json_object_get(summary, "seconds");
     double check = json_figure_value(json_object_get(seconds, "check"));
-    text_add(&text, "%" JSON_INTEGER_FORMAT " steps, %.2f s",
-             json_integer_value(json_object_get(summary, "iterations")),
+    json_int_t steps = json_integer_value(json_object_get(summary, "iterations"));
+    text_add(&text, "%" JSON_INTEGER_FORMAT " step%s, %.2f s", steps, steps == 1 ? "" : "s",
              json_figure_value(json_object_get(seconds, "total")));
     text_add(&text, check > 0 ? ", of which the check took %.2f s.\n" : ".\n", check);
     return text.data;

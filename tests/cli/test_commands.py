@@ -75,6 +75,11 @@ def test_how_a_run_ends_decides_its_status() -> None:
     assert status == "inaccurate" and "out of time" in message
 
 
+def test_the_steps_are_counted_in_words() -> None:
+    for steps, words in [(1, "\n1 step, "), (2, "\n2 steps, ")]:
+        assert words in pinnace("solve", "lq-ode", "-o", "out", "--no-check", "--iterations", steps).stdout
+
+
 def test_a_fit_that_was_stopped_early_is_not_verified() -> None:
     pinnace("solve", "logger-fit", "-o", "early", "--tol", 3e-2, "--iterations", 10, code=1)
     assert "Other values of the unknowns fit the data better" in summary("early")["message"]
