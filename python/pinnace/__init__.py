@@ -5,12 +5,11 @@ underscores for hyphens: `solve("heat.yaml", tol=1e-4, time_limit=60)`.
 """
 
 import ctypes
-import os
 from typing import TYPE_CHECKING
 
 from ._compute import Constants, Listener, Option, Problem, Progress, compute, opened
 from ._library import Error, InputError, MachineError, checked, decode, lib, strings
-from ._result import Path, Result
+from ._result import Path, Result, folder_of, load
 
 if TYPE_CHECKING:
     from ._environment import Environment
@@ -55,14 +54,17 @@ def surrogate(
 
 
 def learn(problem: Problem, *, set: Constants = None, progress: Listener = None, **options: Option) -> Result:
-    """Learns a feedback policy, and scores it on the grid. `surrogate` may name a saved one's folder."""
+    """Learns a feedback policy, and scores it on the grid. `surrogate` may be one's result or folder."""
     return compute("learn", problem, set, progress, options)
 
 
-def env(problem: Problem, *, set: Constants = None, surrogate: Path | None = None) -> "Environment":
-    """The plant as a Gymnasium environment: on the grid, or on the surrogate in that folder."""
+def env(problem: Problem, *, set: Constants = None, surrogate: Result | Path | None = None) -> "Environment":
+    """The plant as a Gymnasium environment: on the grid, or on a surrogate's result or folder."""
     from ._environment import Environment
 
+    if isinstance(surrogate, Result):
+        with folder_of(surrogate) as folder:
+            return env(problem, set=set, surrogate=folder)
     with opened(problem, set) as handle:
         return Environment(handle, surrogate)
 
@@ -75,11 +77,6 @@ def explain(problem: Problem, *, set: Constants = None) -> str:
         return decode(ctypes.string_at(text))
     finally:
         lib.free(text)
-
-
-def load(folder: Path) -> Result:
-    """Reads a result that the command or `Result.save` wrote."""
-    return Result(checked(lib.pinnace_load, os.fsencode(folder), None))
 
 
 def export(result: Result | Path, folder: Path, name: str) -> None:

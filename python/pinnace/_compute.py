@@ -9,13 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import _library
 from ._library import checked, decode, lib, strings
-from ._result import Path, Result
+from ._result import Path, Result, folder_of
 
 Problem = Path | Mapping[str, Any]
 Constants = Mapping[str, float | str] | None
-Option = float | bool | Path | None
+Option = float | bool | Path | Result | None
 
 
 class Progress(NamedTuple):
@@ -33,7 +35,11 @@ Listener = Callable[[Progress], object] | None
 
 
 def _as_json(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"a problem holds numbers, text, lists and dicts, not {type(value).__name__}")
 
 
 @contextmanager
@@ -56,20 +62,29 @@ def opened(problem: Problem, constants: Constants) -> Iterator[int]:
         lib.pinnace_problem_free(handle)
 
 
-def _as_text(value: float | bool | Path) -> bytes:
-    if isinstance(value, bool):
+def _as_text(name: str, value: object) -> bytes:
+    if isinstance(value, bool | np.bool_):
         return b"true" if value else b"false"
-    return os.fsencode(value if isinstance(value, os.PathLike) else str(value))
+    if isinstance(value, int | float | np.number):
+        return str(value).encode()
+    if isinstance(value, str | os.PathLike):
+        return os.fsencode(value)
+    raise TypeError(f"{name} takes a number, text or a path, not {type(value).__name__}")
 
 
-def _pass_on(listener: Listener) -> Any:
+def _pass_on(listener: Listener, stop: ctypes.c_bool, raised: list[BaseException]) -> Any:
+    """An exception cannot pass through C, so it stops the run and waits in `raised`."""
     if listener is None:
         return _library.OnProgress()
 
     def on_progress(_: int, pointer: Any) -> None:
         now = pointer.contents
         note = now.note and decode(now.note)
-        listener(Progress(decode(now.stage), now.step, now.seconds, now.loss, now.error, note))
+        try:
+            listener(Progress(decode(now.stage), now.step, now.seconds, now.loss, now.error, note))
+        except BaseException as exception:
+            raised.append(exception)
+            stop.value = True
 
     return _library.OnProgress(on_progress)
 
@@ -86,9 +101,16 @@ def _run_until_done(call: Callable[[], Result], stop: ctypes.c_bool) -> Result:
 def compute(
     command: str, problem: Problem, constants: Constants, listener: Listener, options: Mapping[str, Option]
 ) -> Result:
-    stop, on_progress = ctypes.c_bool(False), _pass_on(listener)
+    if isinstance(surrogate := options.get("surrogate"), Result):
+        with folder_of(surrogate) as folder:
+            return compute(command, problem, constants, listener, {**options, "surrogate": folder})
+    raised: list[BaseException] = []
+    stop = ctypes.c_bool(False)
+    on_progress = _pass_on(listener, stop, raised)
     # The library keeps pointers into these.
-    texts = {name.replace("_", "-"): _as_text(value) for name, value in options.items() if value is not None}
+    texts = {
+        name.replace("_", "-"): _as_text(name, value) for name, value in options.items() if value is not None
+    }
 
     def call(handle: int) -> Result:
         settings = lib.pinnace_options_create(handle, on_progress, stop)
@@ -101,6 +123,8 @@ def compute(
             return Result(checked(getattr(lib, f"pinnace_{command}"), handle, settings))
         finally:
             lib.free(settings)
+            if raised:
+                raise raised[0]
 
     with opened(problem, constants) as handle:
         return _run_until_done(lambda: call(handle), stop)

@@ -4,7 +4,7 @@ import ctypes
 import os
 import weakref
 from collections import deque
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -53,6 +53,9 @@ class Environment(gymnasium.Env[Observation, Any]):
             self.action_space = gymnasium.spaces.MultiDiscrete(counts)
         size, largest = shape.history * shape.readings + shape.parameters, float(np.finfo(np.float32).max)
         self.observation_space = gymnasium.spaces.Box(-largest, largest, (size,), np.float64)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an environment cannot be copied or pickled; call pinnace.env for each one")
 
     def _observe(self) -> Observation:
         shape = self._shape

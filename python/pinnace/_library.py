@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_long, c_size_t, c_void_p
 from pathlib import Path
@@ -49,6 +50,7 @@ class PlantShape(ctypes.Structure):
 OnProgress = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Progress))
 
 _BAD_INPUT = 2
+_OMP_PAUSE_SOFT = 1
 _FAILURE = POINTER(Failure)
 _COMPUTATION = (c_void_p, c_void_p, c_void_p, _FAILURE)
 # The result's type, then those of the arguments.
@@ -99,6 +101,9 @@ lib = ctypes.CDLL(str(Path(__file__).with_name("libpinnace.so")))
 for _name, (_result, *_arguments) in _SIGNATURES.items():
     getattr(lib, _name).restype = _result
     getattr(lib, _name).argtypes = _arguments
+
+# A forked child, as of `multiprocessing`, would wait for OpenMP threads that it does not have.
+os.register_at_fork(before=lambda: lib.omp_pause_resource_all(_OMP_PAUSE_SOFT))
 
 
 def decode(text: bytes) -> str:

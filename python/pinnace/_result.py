@@ -5,8 +5,12 @@ import html
 import json
 import math
 import os
+import pathlib
+import tempfile
 import threading
 import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     import xarray
 
 Path = str | os.PathLike[str]
+Files = dict[str, bytes]
 Status = Literal["verified", "unchecked", "inaccurate", "infeasible", "interrupted"]
 
 
@@ -91,6 +96,8 @@ class Result:
         import matplotlib.pyplot
 
         free = [name for name in self.inputs if name not in inputs]
+        if self.inputs and not free:
+            raise InputError(f"leave out at least one of {', '.join(self.inputs)}, to plot along it")
         fields = self.to_xarray(**inputs, **{name: sum(self.inputs[name]) / 2 for name in free[2:]})
         count = len(self.outputs)
         figure, panels = matplotlib.pyplot.subplots(
@@ -99,6 +106,11 @@ class Result:
         for name, panel in zip(self.outputs, panels.flat, strict=True):
             fields[name].T.plot(ax=panel)
         return figure
+
+    def __reduce__(self) -> tuple[Callable[[Files], "Result"], tuple[Files]]:
+        """A copy or a pickle holds the files, since the handle is this object's alone."""
+        with folder_of(self) as folder:
+            return _from_files, ({path.name: path.read_bytes() for path in pathlib.Path(folder).iterdir()},)
 
     def __repr__(self) -> str:
         return decode(lib.pinnace_result_text(self._handle)).rstrip()
@@ -111,3 +123,23 @@ class Result:
             f'<iframe sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0" '
             f'srcdoc="{html.escape(decode(report))}"></iframe>'
         )
+
+
+def load(folder: Path) -> Result:
+    """Reads a result that the command or `Result.save` wrote."""
+    return Result(checked(lib.pinnace_load, os.fsencode(folder), None))
+
+
+def _from_files(files: Files) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            pathlib.Path(folder, name).write_bytes(content)
+        return load(folder)
+
+
+@contextmanager
+def folder_of(result: Result) -> Iterator[str]:
+    """A temporary one."""
+    with tempfile.TemporaryDirectory() as folder:
+        result.save(folder)
+        yield folder

@@ -1,8 +1,11 @@
 """The installed Python package. `.ci/run python` builds it and runs these."""
 
+import copy
+import multiprocessing
 import os
 import signal
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -48,6 +51,27 @@ def test_a_result_is_saved_loaded_and_exported(rod: pinnace.Result, tmp_path: Pa
     assert "void rod_eval(" in (tmp_path / "c/rod.h").read_text()
 
 
+def test_a_copy_outlives_its_result() -> None:
+    result = pinnace.solve("lq-ode")
+    expected, twin = result(t=0.5), copy.copy(result)
+    del result
+    assert twin(t=0.5) == expected
+
+
+def solve_and_evaluate(rate: float) -> pinnace.Result:
+    result = pinnace.solve(ROD, set={"rate": rate}, threads=2)
+    result(t=np.linspace(0, 1, 10_000), x=1)
+    return result
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_workers_solve_and_send_back_their_results() -> None:
+    solve_and_evaluate(1)  # starts this process's threads
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        result = pool.apply_async(solve_and_evaluate, [2]).get(timeout=60)
+    assert result(t=1, x=1)["θ"] == pytest.approx(np.exp(-2) * np.sin(1), abs=2e-3)
+
+
 def test_a_result_shows_itself(rod: pinnace.Result) -> None:
     fields = rod.to_xarray(t=[0, 1])
     assert fields["θ"].dims == ("t", "x")
@@ -71,6 +95,22 @@ def test_errors_are_exceptions_with_the_commands_messages(rod: pinnace.Result) -
         rod(t=2, x=0)
     with pytest.raises(pinnace.InputError, match="give t, x"):
         rod(t=0)
+    with pytest.raises(pinnace.InputError, match="leave out at least one of t, x"):
+        rod.plot(t=0, x=0)
+
+
+def test_values_of_the_wrong_type_are_named(rod: pinnace.Result) -> None:
+    with pytest.raises(TypeError, match="control takes .* not Result"):
+        pinnace.simulate("lq-ode", control=rod)
+    with pytest.raises(TypeError, match="a problem holds .* not set"):
+        pinnace.solve({**ROD, "states": {"θ"}})
+    switch: Any = np.True_
+    assert pinnace.solve("lq-ode", no_check=switch).status == "unchecked"
+
+
+def test_an_exception_in_the_listener_ends_the_run() -> None:
+    with pytest.raises(ZeroDivisionError):
+        pinnace.solve("lq-ode", preset="paper", iterations=10**9, progress=lambda _: 1 / 0)
 
 
 def test_ctrl_c_stops_the_run_and_saves_it(tmp_path: Path) -> None:
@@ -120,14 +160,18 @@ def test_an_environment_steps_its_plant() -> None:
     np.testing.assert_allclose([*observation, reward, ended], [2, -1, 1, -4, True])
     with pytest.raises(pinnace.InputError, match="index of a level"):
         plant.step([0, -1])
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.deepcopy(plant)
 
 
-def test_a_policy_is_learnt_on_a_saved_surrogate(tmp_path: Path) -> None:
+def test_a_policy_is_learnt_on_a_surrogate(tmp_path: Path) -> None:
     twin = pinnace.surrogate("rod", tol=1e-2, threads=1, output=tmp_path / "twin")
-    policy = pinnace.learn("rod", surrogate=tmp_path / "twin", iterations=300, no_check=True, threads=1)
+    policy = pinnace.learn("rod", surrogate=twin, iterations=300, no_check=True, threads=1)
     assert (twin.status, policy.summary["kind"]) == ("verified", "learn")
     policy.export(tmp_path, "heater")
     assert "heater_step" in (tmp_path / "heater.h").read_text()
-    assert pinnace.env("rod", surrogate=tmp_path / "twin").reset()[0].shape == (11,)
+    saved, held = pinnace.env("rod", surrogate=tmp_path / "twin"), pinnace.env("rod", surrogate=twin)
+    assert saved.reset(seed=1)[0].shape == held.reset(seed=1)[0].shape == (11,)
+    assert saved.step(2)[1] == held.step(2)[1]
     with pytest.raises(pinnace.InputError, match="use `export`"):
         policy(t=0, x=0)
