@@ -70,8 +70,10 @@ def finishes(race: Race, cells: int, steps: int) -> bool:
         if race.is_over(functools.partial(grid.spline, intermediate_result.x)):
             raise StopIteration
 
-    guess, options = np.zeros(grid.target.size), {"ftol": 1e-7, "gtol": 0}
-    found = optimize.minimize(grid.cost, guess, jac=True, method="L-BFGS-B", callback=watch, options=options)
+    guess = np.zeros(grid.target.size)
+    found = optimize.minimize(
+        grid.cost, guess, jac=True, method="L-BFGS-B", callback=watch, options={"ftol": 1e-7, "gtol": 0}
+    )
     return race.is_over(functools.partial(grid.spline, found.x))
 
 
