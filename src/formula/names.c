@@ -256,15 +256,15 @@ static const char *respelling(ExprPool *pool, const Scope *scope, const char *na
 }
 
 // The state or control of `dT`, `d2T`, `dTdx` or `dT_dx`; or NULL.
-static const char *leibniz_stem(const Scope *scope, const char *name) {
+static const char *leibniz_stem(Arena *arena, const Scope *scope, const char *name) {
     if (*name != 'd')
         return NULL;
     name += name[1] == '2' ? 2 : 1;
-    for (const Binding *b = scope->bindings; b < scope->bindings + scope->binding_count; b++) {
-        size_t length = strlen(b->name);
-        if (b->meaning->kind == EXPR_FIELD && !strncmp(name, b->name, length) &&
+    for (size_t length = strnlen(name, LONGEST_WORD); length > 0; length--) {
+        const Expr *stem = find_prefix(scope, name, length);
+        if (stem && stem->kind == EXPR_FIELD &&
             (!name[length] || name[length + (name[length] == '_')] == 'd'))
-            return b->name;
+            return text_format(arena, "%.*s", (int)length, name);
     }
     return NULL;
 }
@@ -276,7 +276,7 @@ static const char *unknown_name_fault(ExprPool *pool, const Scope *scope, const 
     near = near ? near : nearest_name(arena, scope, name, called);
     if (!strcmp(name, "e"))
         return "unknown name `e`; for the exponential, write exp(...)";
-    const char *stem = leibniz_stem(scope, name);
+    const char *stem = leibniz_stem(arena, scope, name);
     if (stem)
         return text_format(arena,
                            "unknown name `%s`; write a derivative as %s_t or %s_xx, or else declare it", name,
