@@ -5,6 +5,7 @@
 
 #include "base/csv.h"
 #include "base/error.h"
+#include "base/sorting.h"
 
 // Its columns are the coordinates, then the states (so that `T` is not read as `t`), then the controls.
 typedef struct {
@@ -35,10 +36,6 @@ static Sheet read_sheet(Arena *arena, const Problem *problem, const char *path) 
         PUSH(arena, columns, sheet.width, (CsvColumn){problem->field_names[f], f >= problem->state_count});
     sheet.table = csv_read_all(arena, csv_open_file(arena, path, columns, sheet.width));
     return sheet;
-}
-
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 // Gives the lattice an axis: the values of `coordinate` in the rows that have the control.

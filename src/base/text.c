@@ -55,3 +55,10 @@ void text_blank_controls(char *text) {
         if (((unsigned char)*text < ' ' && *text != '\n') || *text == '\x7f')
             *text = ' ';
 }
+
+int count_characters(const char *start, const char *end) {
+    int count = 0;
+    for (; start < end; start++)
+        count += !continues_character(*start);
+    return count;
+}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/sorting.h"
 
 enum {
     PULSES = 4,
@@ -89,10 +90,6 @@ static void add_observation(Rows *observations, const Episode *episode, const St
         memcpy(row, rows_at(episode->readings, age < period ? period - age : 0),
                episode->readings.width * sizeof(double));
     memcpy(row, start->parameters, parameter_count(start->problem) * sizeof(double));
-}
-
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 // Some episodes may start where the target cannot be reached, so this takes one of the better ones.

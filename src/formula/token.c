@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/number.h"
+#include "base/text.h"
 
 // Longer spellings come before those that they start with.
 static const struct {
@@ -84,10 +85,6 @@ static int skip_any(const char **at, const char *const *words, int count) {
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
-}
-
-static bool continues_character(char c) {
-    return ((unsigned char)c & 0xc0) == 0x80;
 }
 
 // The bytes of the letter at `at`, or 0. Accented Latin and Greek letters count.

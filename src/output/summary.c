@@ -136,11 +136,8 @@ json_t *summary_tables(Arena *arena, const json_t *summary) {
     return tables;
 }
 
-static int character_count(const char *text) {
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
+static int cell_width(const json_t *cell) {
+    return count_characters(json_string_value(cell), json_string_value(cell) + json_string_length(cell));
 }
 
 static void add_table(Text *text, const json_t *table) {
@@ -148,7 +145,7 @@ static void add_table(Text *text, const json_t *table) {
     size_t r, c;
     json_t *row, *cell;
     json_array_foreach(table, r, row) json_array_foreach(row, c, cell) {
-        int width = character_count(json_string_value(cell));
+        int width = cell_width(cell);
         widths[c] = width > widths[c] ? width : widths[c];
     }
     json_array_foreach(table, r, row) {
@@ -157,7 +154,7 @@ static void add_table(Text *text, const json_t *table) {
             const char *content = json_string_value(cell);
             if (*content)
                 text_add(text, "%*s%s", padding + 2, "", content);
-            padding = (*content ? 1 : padding + 3) + widths[c] - character_count(content);
+            padding = (*content ? 1 : padding + 3) + widths[c] - cell_width(cell);
         }
         text_add(text, "\n");
     }

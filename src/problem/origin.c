@@ -9,10 +9,6 @@
 
 enum { SHOWN_EACH_SIDE = 90, MOST_SKIPPED = 400, MOST_WARNINGS = 20 };
 
-static bool continues_character(char byte) {
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 static const char *first_byte(const ProblemSource *source) {
     return source->text + (source->size >= 3 && memcmp(source->text, "\ufeff", 3) == 0 ? 3 : 0);
 }
@@ -34,13 +30,6 @@ static const char *skip_characters(const char *pointer, const char *end, int cou
         for (pointer++; pointer < end && continues_character(*pointer);)
             pointer++;
     return pointer;
-}
-
-int count_characters(const char *start, const char *end) {
-    int count = 0;
-    for (; start < end; start++)
-        count += !continues_character(*start);
-    return count;
 }
 
 const char *origin_pointer(const ProblemSource *source, Origin origin) {

@@ -3,8 +3,6 @@
 
 #include "problem/problem.h"
 
-int count_characters(const char *start, const char *end);
-
 // The origin's place in the file's text, or the end of its line if the column is past it.
 const char *origin_pointer(const ProblemSource *source, Origin origin);
 Origin origin_at(const ProblemSource *source, const char *pointer);
