@@ -15,8 +15,7 @@ int ranks_count(void) {
 }
 
 Share ranks_share(int count) {
-    int first = (int)((long)count * own / ranks_count());
-    return (Share){first, (int)((long)count * (own + 1) / ranks_count()) - first};
+    return share_part((Share){0, count}, own, ranks_count());
 }
 
 #ifdef PINNACE_MPI

@@ -15,6 +15,11 @@ typedef struct {
     int first, count;
 } Share;
 
+static inline Share share_part(Share whole, int part, int parts) {
+    int first = (int)((long)whole.count * part / parts), end = (int)((long)whole.count * (part + 1) / parts);
+    return (Share){whole.first + first, end - first};
+}
+
 // This rank's part of `count` things.
 Share ranks_share(int count);
 

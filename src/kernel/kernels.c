@@ -1,7 +1,5 @@
 #include "kernel/kernels.h"
 
-#include "kernel/vector.h"
-
 extern const Kernels kernels_portable_single, kernels_portable_double;
 extern const Kernels kernels_avx2_single, kernels_avx2_double;
 extern const Kernels kernels_avx512_single, kernels_avx512_double;
@@ -33,6 +31,10 @@ const Kernels *kernels_best(Precision precision) {
 
 void vector_tanh(const double *in, double *out, size_t count) {
     kernels_best(PRECISION_DOUBLE)->tanh(in, out, count);
+}
+
+void transposed_product(const TransposedProduct *product) {
+    kernels_best(PRECISION_DOUBLE)->transposed_product(product);
 }
 
 void program_run(const Program *program, double *registers, int count) {

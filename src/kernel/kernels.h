@@ -3,6 +3,7 @@
 
 #include "kernel/pass.h"
 #include "kernel/program.h"
+#include "kernel/vector.h"
 
 typedef enum {
     INSTRUCTIONS_PORTABLE,
@@ -43,6 +44,7 @@ typedef struct {
 
     // In double precision only.
     void (*run_program)(const Program *program, double *registers, int count);
+    void (*transposed_product)(const TransposedProduct *product);
     void (*tanh)(const double *in, double *out, size_t count);
 } Kernels;
 

@@ -1,15 +1,13 @@
 #include "optim/normal_equations.h"
 
 #include <cblas.h>
-#include <lapacke.h>
-#include <string.h>
 
-#include "base/blas_threads.h"
+#include "optim/cholesky.h"
 
-// The upper triangle by rows is LAPACK's lower triangle by columns.
 typedef struct {
     LeastSquares problem;
-    double *gram, *factor;
+    double *gram;
+    Cholesky *cholesky;
 } Matrices;
 
 static void linearize(void *self, const double *weights, double *rows, double *gram_diagonal) {
@@ -21,29 +19,17 @@ static void linearize(void *self, const double *weights, double *rows, double *g
 
 static bool factor(void *self, const double *damping) {
     const Matrices *matrices = self;
-    int count = matrices->problem.weight_count;
-    for (int i = 0; i < count; i++) {
-        size_t at = (size_t)i * count + i;
-        memcpy(matrices->factor + at, matrices->gram + at, (size_t)(count - i) * sizeof(double));
-        matrices->factor[at] += damping[i];
-    }
-    int threads = blas_threads_fit((double)count * count * count / 3);
-    bool is_definite = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, matrices->factor, count) == 0;
-    omp_set_num_threads(threads);
-    return is_definite;
+    return cholesky_factor(matrices->cholesky, matrices->gram, damping);
 }
 
 static void solve(void *self, double *vector) {
-    const Matrices *matrices = self;
-    int count = matrices->problem.weight_count;
-    const double *lower = matrices->factor;
-    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, count, lower, count, vector, 1);
-    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, count, lower, count, vector, 1);
+    cholesky_solve(((const Matrices *)self)->cholesky, vector);
 }
 
 NormalEquations normal_equations_create(Arena *arena, LeastSquares problem) {
     size_t entries = (size_t)problem.weight_count * problem.weight_count;
     Matrices *matrices = NEW(arena, Matrices, 1);
-    *matrices = (Matrices){problem, NEW(arena, double, entries), NEW(arena, double, entries)};
+    *matrices =
+        (Matrices){problem, NEW(arena, double, entries), cholesky_create(arena, problem.weight_count)};
     return (NormalEquations){matrices, linearize, factor, solve};
 }

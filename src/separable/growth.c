@@ -72,11 +72,10 @@ static void grow_field(Separable *network, int f, const Needs *needs, double lea
     int rank = field->rank + (needs->rank >= least ? 1 + (int)(field->rank * 0.3) : 0);
     for (int k = 0; k < field->factor_count && !field->factors[k].constant; k++) {
         int d = field->factors[k].axis;
-        if (needs->units[d] >= least)
-            widen(network, f, k, &collocation->axes[d], needs->by_node[d], random);
         // Of two factors, neither can hold more products than it has basis functions.
-        if (field->factor_count == 2 && rank > field->factors[k].basis_count * 0.6)
-            rank = field->rank;
+        bool crowded = field->factor_count == 2 && rank > field->factors[k].basis_count * 0.6;
+        if (needs->units[d] >= least || crowded)
+            widen(network, f, k, &collocation->axes[d], needs->by_node[d], random);
     }
     while (field->factor_count > 1 && field->rank < rank)
         separable_add_product(network, f, fmin(0.3, fmax(1e-6, sqrt(needs->by_field[f]))), random);

@@ -1,5 +1,4 @@
-// Rows, their derivatives by the factors' values, and Jᵀr.
-#include <limits.h>
+// Rows, and their derivatives by the factors' values.
 #include <omp.h>
 #include <string.h>
 
@@ -329,98 +328,18 @@ static void linearize(void *self, const double *weights, double *rows, double *g
     gram_compute(self, gram);
 }
 
-// What a factor's `gathered` holds: Σ weight × z, at these nodes and orders.
-typedef struct {
-    int lowest, highest, slots[ORDER_COUNT];
-} Gathering;
-
-static const Gathering NOTHING_GATHERED = {INT_MAX, -1, {-1, -1, -1}};
-
-// Some rows of a term, each with its weight.
-typedef struct {
-    const int *rows;
-    const double *weights;
-    Share share;
-} WeightedRows;
-
-SPECIALIZED void gather_piece(int vectors, const SeparableLoss *loss, const Piece *piece, int k,
-                              WeightedRows of, Gathering *gathering) {
-    const int *nodes = piece->points->nodes + loss->factors[k].factor->axis;
-    const double *all_z = piece->z;
-    Lanes *gathered = (Lanes *)loss->factors[k].gathered;
-    size_t axis_count = loss->network->axis_count, z_width = piece->z_width, group = piece->points->group;
-    int lowest = gathering->lowest, highest = gathering->highest, slots[ORDER_COUNT];
-    for (int order = 0; order < ORDER_COUNT; order++)
-        if ((slots[order] = piece->slots[k][order]) >= 0)
-            gathering->slots[order] = order * vectors * LANES;
-    for (int j = of.share.first; j < of.share.first + of.share.count; j++) {
-        double weight = of.weights[j];
-        for (size_t p = (of.rows ? of.rows[j] : j) * group, end = p + group; p < end; p++) {
-            int node = nodes[p * axis_count];
-            Lanes *sums = gathered + (size_t)node * ORDER_COUNT * vectors;
-            for (int order = 0; order < ORDER_COUNT; order++)
-                for (int v = 0; slots[order] >= 0 && v < vectors; v++)
-                    sums[order * vectors + v] +=
-                        weight * ((const Lanes *)(all_z + p * z_width + slots[order]))[v];
-            lowest = node < lowest ? node : lowest;
-            highest = node > highest ? node : highest;
-        }
-    }
-    gathering->lowest = lowest;
-    gathering->highest = highest;
-}
-
-VECTORIZED static void gather_term(const SeparableLoss *loss, const Piece *pieces, int k, WeightedRows of,
-                                   Gathering *gathering) {
-    for (const Piece *piece = pieces; piece < pieces + pieces->term->term->part_count; piece++)
-        if (piece_reads(piece, k))
-            CALL_SPECIALIZED(gather_piece, loss->factors[k].padded_rank / LANES, loss, piece, k, of,
-                             gathering);
-}
-
-static void spread_gathered(const FactorState *state, const Gathering *gathering, double *product) {
-    size_t node_size = (size_t)ORDER_COUNT * state->padded_rank;
-    for (int node = gathering->lowest; node <= gathering->highest; node++) {
-        double *sums = state->gathered + node * node_size;
-        factor_spread(state, node, sums, gathering->slots, true, product + state->offset);
-        memset(sums, 0, node_size * sizeof(double));
-    }
-}
-
-void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                    const double *weights, int count, double *product) {
-    Gathering gathering = NOTHING_GATHERED;
-    gather_term(loss, pieces, k, (WeightedRows){rows, weights, {0, count}}, &gathering);
-    spread_gathered(&loss->factors[k], &gathering, product);
-}
-
-static void pull_back(void *self, const double *rows, double *product) {
-    const SeparableLoss *loss = self;
-    moments_fold(loss->collocation, rows, loss->folded);
-    memset(product, 0, loss->weight_count * sizeof(double));
-#pragma omp parallel for schedule(dynamic) num_threads(loss->threads)
-    for (int k = 0; k < loss->factor_count; k++) {
-        Gathering gathering = NOTHING_GATHERED;
-        for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
-             pieces += pieces->term->term->part_count)
-            gather_term(loss, pieces, k,
-                        (WeightedRows){NULL, loss->folded + pieces->term->first_row, pieces->share},
-                        &gathering);
-        spread_gathered(&loss->factors[k], &gathering, product);
-    }
-    ranks_sum(product, loss->weight_count);
-}
-
 LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
     for (FactorState *state = loss->factors; state < loss->factors + loss->factor_count; state++) {
         size_t node_count = loss->collocation->axes[state->factor->axis].count;
         state->linear = tables_create(arena, state, node_count);
-        state->gathered = NEW(arena, double, node_count *ORDER_COUNT * state->padded_rank);
     }
     for (Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
         piece->z = NEW(arena, double, piece->point_count * piece->z_width);
     loss->folded = NEW(arena, double, loss->collocation->row_count);
+    loss->gatherers = NEW(arena, Gatherer, loss->threads);
+    for (int thread = 0; thread < loss->threads; thread++)
+        loss->gatherers[thread] = gatherer_create(arena, loss);
     loss->gram_plan = gram_plan_create(arena, loss);
     return (LeastSquares){
-        loss, loss->weight_count, loss->collocation->row_count, residuals, linearize, pull_back, NULL};
+        loss, loss->weight_count, loss->collocation->row_count, residuals, linearize, loss_pull_back, NULL};
 }

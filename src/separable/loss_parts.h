@@ -8,16 +8,12 @@
 #pragma once
 
 #include "base/ranks.h"
+#include "base/vectorized.h"
 #include "separable/loss.h"
 #include "separable/moments.h"
 
 typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define VECTORIZED
-#endif
 // For a loop that its callers give constant bounds. A store of Lanes may alias anything, so hot loops also
 // copy what they read of a struct into locals.
 #define SPECIALIZED static inline __attribute__((always_inline))
@@ -41,8 +37,7 @@ typedef struct {
     int field, rank, padded_rank;
     int offset, weight_count;
     FactorTables trial, linear;
-    double *scratch;  // for factor_ends
-    double *gathered; // [node][order][padded_rank], zero between uses
+    double *scratch; // for factor_ends
 } FactorState;
 
 // A derivative of a field, as one order for each of the field's factors.
@@ -71,11 +66,24 @@ typedef struct {
     int index; // a tile, or a point
 } PieceItem;
 
-// The points of the pieces that stand alone, sorted by their node on one axis.
+// Lines of a factor's weights: one for each product, then the units' stretches and their moves.
 typedef struct {
-    int *starts; // [node + 1]
-    PieceItem *points;
-} ByNode;
+    int first, end;
+} Lines;
+
+// Some rows of a term, each with its weight: rows[j], or j itself without `rows`, for j in the share.
+typedef struct {
+    const int *rows;
+    const double *weights;
+    Share share;
+} WeightedRows;
+
+// One thread's sum of weighted rows of J.
+typedef struct Gathering Gathering;
+typedef struct {
+    Gathering *factors;
+    double *product; // [weight]
+} Gatherer;
 
 typedef struct GramPlan GramPlan;
 
@@ -87,8 +95,9 @@ struct SeparableLoss {
     FactorState *factors;
     Piece *pieces;
     PieceItem *tiles;
-    double **registers; // [thread]
-    double *folded;     // [row], for Jᵀr
+    double **registers;  // [thread]
+    double *folded;      // [row], for Jᵀr
+    Gatherer *gatherers; // [thread]
     GramPlan *gram_plan;
 };
 
@@ -100,14 +109,13 @@ static inline bool piece_reads(const Piece *piece, int factor) {
     return piece->slots[factor][0] >= 0 || piece->slots[factor][1] >= 0 || piece->slots[factor][2] >= 0;
 }
 
-// jacobian[factor's weights] = Σ_order z[slots[order] + r] dF[order][r]/dweights at `node`, or += if `add`.
-void factor_spread(const FactorState *state, int node, const double *z, const int *slots, bool add,
-                   double *jacobian);
-
-// product[factor k's weights] += Σ_j weights[j] J[rows[j]], over rows of the term that `pieces` make up. One
-// thread at a time for each factor.
-void term_pull_back(const SeparableLoss *loss, const Piece *pieces, int k, const int *rows,
-                    const double *weights, int count, double *product);
+Gatherer gatherer_create(Arena *arena, const SeparableLoss *loss);
+// Adds rows of the term that `pieces` make up.
+void gather_rows(const SeparableLoss *loss, const Piece *pieces, WeightedRows of, Gatherer *gatherer);
+// The sum so far, by weight. The next one starts from zero.
+const double *gatherer_spread(const SeparableLoss *loss, Gatherer *gatherer);
+// As LeastSquares asks for it.
+void loss_pull_back(void *self, const double *rows, double *product);
 
 GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss);
 void gram_compute(const SeparableLoss *loss, double *gram);

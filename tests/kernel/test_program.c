@@ -114,6 +114,30 @@ TEST(tanh_is_accurate_to_rounding) {
     assert_true(isnan(special[0]) && special[1] == 0);
 }
 
+TEST(the_transposed_product_fills_blocks_of_every_height) {
+    enum { DEPTH = 5, STRIDE = 29, COLUMNS = 3 * WIDEST_VECTOR };
+    double left[DEPTH][STRIDE], right[DEPTH][STRIDE + 1];
+    Random random = {5};
+    for (int k = 0; k < DEPTH; k++)
+        for (int i = 0; i < STRIDE; i++)
+            left[k][i] = random_normal(&random), right[k][i] = random_normal(&random);
+    const Kernels *tables[MOST_KERNELS];
+    for (int t = every_kernel(PRECISION_DOUBLE, tables) - 1; t >= 0; t--)
+        for (int rows = 1; rows < STRIDE; rows++) {
+            double out[STRIDE][STRIDE + 2] = {{1}};
+            bool overwrites = rows % 3 == 0;
+            tables[t]->transposed_product(&(TransposedProduct){rows, COLUMNS, DEPTH, *left, *right, *out,
+                                                               STRIDE, STRIDE + 1, STRIDE + 2, overwrites});
+            for (int i = 0; i <= rows; i++)
+                for (int j = 0; j <= COLUMNS; j++) {
+                    double want = !i && !j && !overwrites;
+                    for (int k = 0; i < rows && j < COLUMNS && k < DEPTH; k++)
+                        want += left[k][i] * right[k][j];
+                    assert_near(out[i][j], want, 1e-13);
+                }
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operation_matches_the_plain_value),
@@ -122,6 +146,7 @@ int main(void) {
         cmocka_unit_test(parts_that_do_not_vary_are_leaves),
         cmocka_unit_test(formulas_run_over_many_tiles),
         cmocka_unit_test(tanh_is_accurate_to_rounding),
+        cmocka_unit_test(the_transposed_product_fills_blocks_of_every_height),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,6 +63,49 @@ TEST(the_gram_matrix_and_gradient_match_finite_differences) {
     }
 }
 
+// Wide enough for several strips to a factor, with more nodes than a batch and more joins than a wave.
+TEST(a_large_gram_matrix_is_the_product_of_its_jacobians) {
+    Bench bench = bench_create(arena);
+    Random random = {4};
+    for (int f = 0; f < 2; f++) {
+        for (int k = 0; k < bench.network->fields[f].factor_count; k++)
+            for (int m = 0; m < 20; m++)
+                separable_add_unit(bench.network, f, k, random_uniform(&random), 5);
+        for (int r = 0; r < 6; r++)
+            separable_add_product(bench.network, f, 1, &random);
+    }
+    const TermPart ends[] = {{.fixed = 1}, {.fixed = 1, .at = {2}}};
+    add_term(&bench, 6, 2, ends, (const Expr *[]){field(&bench, 0, 1, 0, 0), field(&bench, 1, 0, 0, 0)});
+    Collocation *collocation =
+        collocation_create(arena, bench.network, nodes_even(arena, bench.network, 60, false), bench.terms,
+                           bench.term_count, (Sampling){6000, true, 5});
+    SeparableLoss *loss = separable_loss_create(arena, bench.network, collocation, NULL);
+    LeastSquares problem = separable_loss_least_squares(arena, loss);
+    size_t count = problem.weight_count;
+    double *weights = separable_loss_weights(arena, loss), *gram = NEW(arena, double, count *count),
+           *direction = NEW(arena, double, count), *want = NEW(arena, double, count), *rows[2], step = 1e-6;
+    for (size_t i = 0; i < count; i++) {
+        weights[i] += 0.1 * random_normal(&random);
+        direction[i] = random_normal(&random);
+    }
+    problem.linearize(problem.self, weights, NEW(arena, double, problem.row_count), gram);
+    for (int side = 0; side < 2; side++) {
+        for (size_t i = 0; i < count; i++)
+            weights[i] += (side ? 2 : -1) * step * direction[i];
+        problem.residuals(problem.self, weights, rows[side] = NEW(arena, double, problem.row_count));
+    }
+    for (size_t row = 0; row < problem.row_count; row++)
+        rows[1][row] = (rows[1][row] - rows[0][row]) / (2 * step);
+    problem.pull_back(problem.self, rows[1], want);
+    double length = sqrt(dot(rows[1], rows[1], problem.row_count));
+    for (size_t i = 0; i < count; i++) {
+        double got = 0;
+        for (size_t j = 0; j < count; j++)
+            got += gram[i <= j ? i * count + j : j * count + i] * direction[j];
+        assert_near(got, want[i], 1e-7 * length * sqrt(gram[i * count + i]));
+    }
+}
+
 // The model's own derivative channels are independent of the separable network's.
 TEST(the_model_gives_the_same_values_and_derivatives) {
     Bench bench = bench_create(arena);
@@ -143,6 +186,7 @@ TEST(nodes_resolve_a_sharp_unit_and_keep_to_their_segments) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gram_matrix_and_gradient_match_finite_differences),
+        cmocka_unit_test(a_large_gram_matrix_is_the_product_of_its_jacobians),
         cmocka_unit_test(the_model_gives_the_same_values_and_derivatives),
         cmocka_unit_test(growing_and_balancing_leave_the_values_alone),
         cmocka_unit_test(a_saved_network_comes_back_whole),

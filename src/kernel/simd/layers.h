@@ -48,7 +48,8 @@ static void layer_forward(const Pass *pass, int l, const Real *weights, Real *un
                        .depth_step = 1,
                        .row_count = layer->width,
                        .out = units + layer_start(pass, l),
-                       .stride = pass->stride};
+                       .stride = pass->stride,
+                       .out_stride = pass->stride};
     for (int s = 0; s < layer->source_count; s++) {
         product.depth = network_source_width(pass->network, layer->sources[s]);
         product.in = units + layer_start(pass, layer->sources[s]);
@@ -145,6 +146,7 @@ static void layer_backward(const Pass *pass, const bool *layers, int l, const Re
                                 .in = own,
                                 .out = cotangents + layer_start(pass, source),
                                 .stride = pass->stride,
+                                .out_stride = pass->stride,
                                 .overwrites = !has_cotangent(pass->network, layers, l, s)},
                      columns);
         offset += width;

@@ -8,6 +8,8 @@
 // The sums of a block, with the operands of one step, fill the vector registers: 32 with AVX-512, else 16.
 enum {
     BLOCK_ROWS = VECTOR_BYTES == 64 ? 10 : 6,
+    TALL_BLOCK_ROWS =
+        VECTOR_BYTES == 64 ? 12 : 6, // where a step's weights are neighbours, and need one pointer
     BLOCK_VECTORS = 2,
     DOT_ROWS = VECTOR_BYTES == 64 ? 5 : 3,
     DOT_COLUMNS = 4
@@ -20,15 +22,15 @@ typedef struct {
     int row_count, depth;
     const Real *in;
     Real *out;
-    size_t stride;
+    size_t stride, out_stride;
     bool overwrites; // = for +=
 } Product;
 
 INLINE void multiply_block(const Product *product, int row, int rows, size_t column, int vectors) {
     size_t stride = product->stride, row_step = product->row_step;
     const Real *weights = product->weights + row * row_step, *in = product->in + column;
-    Real *out = product->out + row * stride + column;
-    Lanes sums[BLOCK_ROWS][BLOCK_VECTORS] = {0};
+    Real *out = product->out + row * product->out_stride + column;
+    Lanes sums[TALL_BLOCK_ROWS][BLOCK_VECTORS] = {0};
 #pragma GCC unroll 2
     for (int k = product->depth; k > 0; k--, in += stride, weights += product->depth_step) {
         UNROLLED
@@ -39,36 +41,47 @@ INLINE void multiply_block(const Product *product, int row, int rows, size_t col
         }
     }
     bool overwrites = product->overwrites;
+    size_t out_stride = product->out_stride;
     UNROLLED
     for (int i = 0; i < rows; i++) {
         UNROLLED
         for (int v = 0; v < vectors; v++) {
-            Real *to = out + i * stride + (size_t)v * LANES;
+            Real *to = out + i * out_stride + (size_t)v * LANES;
             store(to, overwrites ? sums[i][v] : sums[i][v] + load(to));
         }
     }
 }
 
 // A panel of `in` stays in the first-level cache while the weights stream past it.
-INLINE void multiply_panel(const Product *product, size_t column, int vectors) {
+INLINE void multiply_panel(const Product *product, int block_rows, size_t column, int vectors) {
     int row = 0;
-    for (; row + BLOCK_ROWS <= product->row_count; row += BLOCK_ROWS)
-        multiply_block(product, row, BLOCK_ROWS, column, vectors);
-    for (; row + 4 <= product->row_count; row += 4)
-        multiply_block(product, row, 4, column, vectors);
-    for (; row + 2 <= product->row_count; row += 2)
+    for (; row + block_rows <= product->row_count; row += block_rows)
+        multiply_block(product, row, block_rows, column, vectors);
+    int rest = product->row_count - row;
+    if (TALL_BLOCK_ROWS > 8 && rest & 8)
+        multiply_block(product, row, 8, column, vectors);
+    if (rest & 4)
+        multiply_block(product, row + (rest & 8), 4, column, vectors);
+    row += rest & ~3;
+    if (rest % 4 == 3)
+        multiply_block(product, row, 3, column, vectors);
+    else if (rest % 4 == 2)
         multiply_block(product, row, 2, column, vectors);
-    if (row < product->row_count)
+    else if (rest % 4 == 1)
         multiply_block(product, row, 1, column, vectors);
 }
 
-static __attribute__((noinline)) void multiply(const Product *product, size_t columns) {
+INLINE void multiply_in_blocks(const Product *product, int block_rows, size_t columns) {
     const size_t panel = (size_t)BLOCK_VECTORS * LANES;
     size_t column = 0;
     for (; column + panel <= columns; column += panel)
-        multiply_panel(product, column, BLOCK_VECTORS);
+        multiply_panel(product, block_rows, column, BLOCK_VECTORS);
     for (; column < columns; column += LANES)
-        multiply_panel(product, column, 1);
+        multiply_panel(product, block_rows, column, 1);
+}
+
+static __attribute__((noinline)) void multiply(const Product *product, size_t columns) {
+    multiply_in_blocks(product, BLOCK_ROWS, columns);
 }
 
 // The narrowest vector. Sums across lanes end in these.

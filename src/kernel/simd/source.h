@@ -50,6 +50,12 @@ static void adam(const AdamStep *step, const void *gradient, void *means, void *
 #if REAL_BYTES == 8
 #include "kernel/simd/interpreter.h"
 
+static void multiply_transposed(const TransposedProduct *of) {
+    Product product = {of->left,  1,       of->left_stride,  of->rows,       of->depth,
+                       of->right, of->out, of->right_stride, of->out_stride, of->overwrites};
+    multiply_in_blocks(&product, TALL_BLOCK_ROWS, of->columns);
+}
+
 static void tanh_of_each(const double *in, double *out, size_t count) {
     size_t done = 0;
 #pragma GCC unroll 2
@@ -79,6 +85,7 @@ const Kernels KERNELS = {
     .adam = adam,
 #if REAL_BYTES == 8
     .run_program = run_program,
+    .transposed_product = multiply_transposed,
     .tanh = tanh_of_each,
 #endif
 };
