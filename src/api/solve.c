@@ -4,6 +4,7 @@
 #include "api/call.h"
 #include "api/job.h"
 #include "api/team.h"
+#include "grid/form.h"
 
 static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
 static const double first_check_share = 0.25, later_check_share = 0.05; // of the time limit, left for a check
@@ -135,14 +136,16 @@ static void judge_by_training(Arena *arena, const Solver *solver, Answer *answer
     answer->errors_from_training = true;
 }
 
-static const char *advice(const Solver *solver) {
-    if (took_all_steps(solver))
-        return "Training stopped at --iterations: raise that and add --resume, or try --method grid.";
-    if (solver->out_of_time)
-        return "Training ran out of time: --resume trains on, or try --method grid.";
-    if (solver->job->run.paper_preset)
-        return "Try the default preset, or --method grid.";
-    return "More training does not help: try --method grid, another --seed or a larger --tol.";
+static const char *advice(Arena *arena, const Solver *solver) {
+    const Problem *problem = solver->job->problem;
+    const char *way = took_all_steps(solver) ? "Training stopped at --iterations: raise that and add --resume"
+                      : solver->out_of_time  ? "Training ran out of time: --resume trains on"
+                      : solver->job->run.paper_preset
+                          ? "Try the default preset"
+                          : "More training does not help: try another --seed or a larger --tol";
+    bool grid_takes_it =
+        problem->input_count == problem->coordinate_count && !form_create(arena, problem)->fault;
+    return text_format(arena, "%s%s.", way, grid_takes_it ? ", or try --method grid" : "");
 }
 
 static Answer judge(Arena *arena, Solver *solver) {
@@ -171,9 +174,10 @@ static Answer judge(Arena *arena, Solver *solver) {
 // Trains on towards a tolerance that is smaller by the excess. Returns false if that took no step.
 static bool train_on(Solver *solver, double excess) {
     long before = solver->trained.iterations;
-    run_note(&solver->job->run, "The check finds %.2g times the error allowed: training on.", excess);
+    if (isfinite(excess))
+        run_note(&solver->job->run, "The check finds %.2g times the error allowed: training on.", excess);
     do {
-        solver->tol *= fmin(0.5, fmax(0.02, 0.5 / excess));
+        solver->tol *= solver->out_of_time ? 1 : fmin(0.5, fmax(0.02, 0.5 / excess));
         train(solver);
     } while (solver->trained.iterations == before && solver->ended == TRAINING_CONVERGED &&
              solver->tol > finest_tol);
@@ -181,14 +185,18 @@ static bool train_on(Solver *solver, double excess) {
 }
 
 static bool can_improve(const Solver *solver, const Answer *answer) {
-    return answer->verdict.status == STATUS_INACCURATE && solver->ended == TRAINING_CONVERGED &&
-           !solver->job->run.paper_preset && !took_all_steps(solver);
+    const Job *job = solver->job;
+    bool reserve_is_spare =
+        solver->out_of_time && run_seconds(&job->run) < job->options.time_limit - solver->check_reserve;
+    return answer->verdict.status == STATUS_INACCURATE &&
+           (solver->ended == TRAINING_CONVERGED || reserve_is_spare) && !solver->job->run.paper_preset &&
+           !took_all_steps(solver);
 }
 
 // A miss is given up only for something that is known to be better, or to save the training so far.
 static bool is_better(const Answer *later, double best_excess, Run *run) {
     if (later->verdict.status == STATUS_INACCURATE)
-        return !later->errors_from_training && later->verdict.excess < best_excess;
+        return isnan(best_excess) || (!later->errors_from_training && later->verdict.excess < best_excess);
     return later->verdict.status != STATUS_UNCHECKED || !run_must_stop(run);
 }
 
@@ -223,7 +231,8 @@ static Outcome solve_by_network(Job *job) {
     train(&solver);
     Answer answer = best_of_further_rounds(&solver, judge(job->arena, &solver));
     if (answer.verdict.status == STATUS_INACCURATE)
-        answer.verdict.message = text_format(job->arena, "%s %s", answer.verdict.message, advice(&solver));
+        answer.verdict.message =
+            text_format(job->arena, "%s %s", answer.verdict.message, advice(job->arena, &solver));
     return answer_outcome(job->arena, &answer, &job->run);
 }
 

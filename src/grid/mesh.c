@@ -3,13 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/sorting.h"
+
 // With more kinks than this along a coordinate, as in a long table, refinement finds those that matter.
 enum { MOST_KINKS = 64 };
-
-static int compare_numbers(const void *a, const void *b) {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
 
 // Positions closer than this are the same.
 static double hair(const double *edges, int count) {

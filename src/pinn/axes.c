@@ -3,14 +3,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/sorting.h"
 #include "kernel/program.h"
 
 // A kink in the data leaves the fields smooth enough for the units. It gets a cut only if there are few.
 enum { MOST_KINK_CUTS = 6, LINE_COUNT = 4 };
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static void add_cut(Arena *arena, Axis *axis, int *count, double value) {
     double at = (value - axis->low) / (axis->high - axis->low);
@@ -36,7 +33,7 @@ static void cut_axis(Arena *arena, const System *system, int d, Axis *axis) {
         for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++)
             if (d < problem->coordinate_count && part->place.fixed >> d & 1)
                 add_cut(arena, axis, &count, part->place.at[d]);
-    qsort(axis->cuts, count, sizeof(double), compare_doubles);
+    qsort(axis->cuts, count, sizeof(double), compare_numbers);
     axis->segment_count = count - 1;
 }
 

@@ -68,6 +68,8 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
     double gain = start->estimator->worst / sqrt(start->loss);
     if (isfinite(gain) && continuation->progress == 1)
         learner->estimator->least_gain = fmin(fmax(learner->estimator->least_gain, gain), 3);
+    if (isfinite(gain) && continuation->progress == 1 && continuation->sharpness > FIRST_SHARPNESS)
+        learner->estimator->known_gain = gain;
     return learner;
 }
 
@@ -227,6 +229,7 @@ static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOu
     continuation->softness = now;
     continuation->fruitless_levels = fruitless_levels;
     continuation->offered = false;
+    continuation->sharpening = fmin(pow(continuation->sharpening, 1.5), SHARPENING);
     continuation->sharpness *= continuation->sharpening;
     climb(continuation);
     return false;

@@ -10,8 +10,12 @@ static const double SAFETY = 2;
 Estimator *estimator_create(Arena *arena, const Problem *problem) {
     Arena *own = arena_create(arena);
     Estimator *estimator = NEW(own, Estimator, 1);
-    *estimator = (Estimator){own, problem, .errors = NEW(own, double, 2 * (size_t)problem->field_count),
-                             .worst = INFINITY, .least_gain = 0.01};
+    *estimator = (Estimator){own,
+                             problem,
+                             .errors = NEW(own, double, 2 * (size_t)problem->field_count),
+                             .worst = INFINITY,
+                             .least_gain = 0.01,
+                             .known_gain = INFINITY};
     for (int f = 0; f < problem->field_count; f++)
         estimator->errors[f] = INFINITY;
     return estimator;
@@ -53,7 +57,8 @@ void estimator_observe(Estimator *estimator, const Probed *fields, double loss, 
     bool can_tell = (highest >= NEAR * loss && estimator->snapshot_count > 1) || loss < 1e-26;
     double least = estimator->least_gain * sqrt(loss), worst = worst_error(problem, errors);
     for (int f = 0; f < problem->field_count; f++)
-        errors[f] = !can_tell        ? INFINITY
+        errors[f] = !can_tell ? (estimator->snapshot_count > 1 ? SAFETY * estimator->known_gain * sqrt(loss)
+                                                               : INFINITY)
                     : worst >= least ? errors[f]
                     : worst > 0      ? errors[f] * least / worst
                                      : least;

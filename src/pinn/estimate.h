@@ -18,6 +18,7 @@ typedef struct {
     Snapshot *snapshots;
     double *errors;    // [field], relative; infinite until the loss has fallen enough to tell
     double least_gain; // the error is taken to be at least this times the root of the loss
+    double known_gain; // the same ratio in a problem much like this one, which serves until then
     double worst;      // of the errors, with an adjoint's counted at a tenth
 } Estimator;
 

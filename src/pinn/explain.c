@@ -221,14 +221,15 @@ static void explain_system(Page *page) {
     for (int c = 0; c < problem->control_count; c++)
         bounded |= isfinite(problem->controls[c].min) || isfinite(problem->controls[c].max);
     for (int i = 0; i < problem->cost_count; i++)
-        at_a_point |= __builtin_popcount(problem->costs[i].place.fixed) > 1;
+        at_a_point |= is_point_source(page->arena, problem, &problem->costs[i]);
     if (bounded)
         add_line(page,
                  "The left side may be positive where a control is at its min, and negative at its max.");
     if (problem->limit_count)
         add_line(page, "Where a limit is reached, the adjoint gains a source that is not shown.");
     if (at_a_point)
-        add_line(page, "A cost at a point or on an edge gives the adjoint a point source that is not shown.");
+        add_line(page, "A cost at a point, on an edge or on the axis gives the adjoint a point source that "
+                       "is not shown.");
 }
 
 static void explain_scales(Page *page) {

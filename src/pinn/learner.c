@@ -11,7 +11,7 @@
 // Weights. From COSTLY on a round takes longer than a check. Growth from GROWN ends below 4000, where the
 // matrix and its factor take about 130 MB. MOST is for networks that start large.
 enum { COSTLY_WEIGHTS = 700, GROWN_WEIGHTS = 2500, MOST_WEIGHTS = 12000 };
-enum { MOST_ROUND_STEPS = 12, RATE_STEPS = 4, MOST_DENSITY = 3 };
+enum { MOST_ROUND_STEPS = 12, RATE_STEPS = 4, MOST_DENSITY = 3, MOST_MOMENT_WEIGHT = 10 };
 // The loss has stalled when its logarithm falls by less than this a step, and its goal is more than so many
 // steps away.
 static const double SLOW_RATE = 0.065, STEPS_WORTH_WAITING = 6;
@@ -266,16 +266,19 @@ static Round assess(Learner *learner) {
 
 static void grow(Learner *learner, const Round *round) {
     double loss = round->optimizer->loss;
-    learner->moment_weight = fmin(learner->moment_weight * 2.5, 10);
     learner->fruitless_growths =
         loss < (learner->estimator->worst > learner->lost_above ? 0.4 : 0.7) * learner->loss_at_growth
             ? 0
             : learner->fruitless_growths + 1;
     if (!learner->fruitless_growths)
         learner->loss_at_growth = loss;
+    // Heavier moments raise the loss, which is no fault of the growth.
+    if (learner->moment_weight > 0 && learner->moment_weight < MOST_MOMENT_WEIGHT)
+        learner->loss_at_growth *= 4;
+    learner->moment_weight = fmin(learner->moment_weight * 2.5, MOST_MOMENT_WEIGHT);
     if (separable_weight_count(learner->network) > GROWN_WEIGHTS)
         return;
-    double least_share = learner->fruitless_growths ? 0.02 : learner->network->axis_count > 2 ? 0.45 : 0.2;
+    double least_share = learner->fruitless_growths ? 0 : learner->network->axis_count > 2 ? 0.45 : 0.2;
     separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,
                    &learner->logbook->random);
 }

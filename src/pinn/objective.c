@@ -50,7 +50,8 @@ static double reach_among(const Builder *builder, const Reading *reading, int fi
 
 // With a cheap control the states nearly meet their targets, and the adjoints are far smaller than the states
 // could drive them. The geometric mean of the two sizes is the balance at which errors in the states' and in
-// the adjoints' relations do equal harm. Returns that over the adjoints' actual size.
+// the adjoints' relations do equal harm. Returns a little less than that over the adjoints' actual size,
+// since ripple in the states would otherwise be traded for errors in the adjoints.
 static double adjoint_leeway(const Builder *builder) {
     const System *system = builder->objective->system;
     int first = problem_adjoint_field(builder->problem, 0);
@@ -64,7 +65,9 @@ static double adjoint_leeway(const Builder *builder) {
             squared = fmax(squared, reach_among(builder, &reading, 0, first) / held);
     }
     // A limit's penalty is stiff only in a thin band, and only partly excuses errors elsewhere.
-    return builder->problem->limit_count ? fmin(sqrt(squared), fmax(10, sqrt(squared) / 4)) : sqrt(squared);
+    double leeway =
+        builder->problem->limit_count ? fmin(sqrt(squared), fmax(10, sqrt(squared) / 4)) : sqrt(squared);
+    return pow(leeway, 0.8);
 }
 
 static double between(double own, double all) {

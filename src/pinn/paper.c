@@ -33,7 +33,7 @@ static _Noreturn void refuse(const Problem *problem, Origin origin, const char *
                  what);
 }
 
-static void refuse_what_the_paper_lacks(const System *system) {
+static void refuse_what_the_paper_lacks(Arena *arena, const System *system) {
     const Problem *problem = system->problem;
     if (problem->limit_count)
         refuse(problem, problem->limits[0].origin, "limits");
@@ -42,8 +42,9 @@ static void refuse_what_the_paper_lacks(const System *system) {
     if (problem->control_count && !problem->cost_count)
         refuse(problem, problem->controls[0].origin, "a control without a cost");
     for (int c = 0; problem->control_count && c < problem->cost_count; c++)
-        if (__builtin_popcount(problem->costs[c].place.fixed) > 1)
-            refuse(problem, problem->costs[c].origin, "a cost on a place that fixes two or more coordinates");
+        if (is_point_source(arena, problem, &problem->costs[c]))
+            refuse(problem, problem->costs[c].origin,
+                   "a cost on the axis, or on a place that fixes two or more coordinates");
     for (int r = 0; r < system->relation_count; r++)
         for (int p = 0; p < system->relations[r].part_count; p++)
             if (system->relations[r].parts[p].side)
@@ -238,7 +239,7 @@ static History start_history(Arena *arena, const RelationBlocks *blocks) {
 
 Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume) {
     const System *system = system_derive(arena, problem);
-    refuse_what_the_paper_lacks(system);
+    refuse_what_the_paper_lacks(arena, system);
     const Expr **excesses = NEW(arena, const Expr *, problem->control_count);
     Model *model = paper_model(arena, problem, run->seed, excesses);
     RelationBlocks *blocks = relation_blocks_create(

@@ -24,10 +24,6 @@ static bool is_nonlinear(Arena *arena, const System *system) {
     return false;
 }
 
-static bool at_a_point(const Placed *cost) {
-    return __builtin_popcount(cost->place.fixed) > 1;
-}
-
 // The integral of exp(-((x - at)/width)²) along a coordinate. On an axis it includes the geometry's weight.
 static double bump_integral(const Problem *problem, int c, double at, double width) {
     const Input *input = &problem->inputs[c];
@@ -36,24 +32,22 @@ static double bump_integral(const Problem *problem, int c, double at, double wid
     return width * sqrt(M_PI) / 2 * (erf((input->high - at) / width) + erf((at - input->low) / width));
 }
 
-// Keeps one of the place's coordinates, time if it can, and puts a Gaussian of integral 1 along each other
-// one.
+// Keeps one of the place's coordinates, time if it can and never the axis, and puts a Gaussian of integral 1
+// along each other one.
 static Placed spread_cost(const Problem *problem, Placed cost, double sharpness) {
     ExprPool *pool = problem->pool;
     Place place = cost.place;
-    bool on_axis =
-        problem->radius >= 0 && place.fixed >> problem->radius & 1 && place.at[problem->radius] == 0;
-    bool keep_time = problem->time >= 0 && place.fixed >> problem->time & 1;
-    int kept =
-        keep_time ? problem->time : __builtin_ctz(place.fixed & ~(on_axis ? 1U << problem->radius : 0));
-    cost.place.fixed = 1U << kept;
+    bool on_axis = place_is_on_axis(problem, &place),
+         keep_time = problem->time >= 0 && place.fixed >> problem->time & 1;
+    uint32_t keepable = place.fixed & ~(on_axis ? 1U << problem->radius : 0);
+    cost.place.fixed = keep_time ? 1U << problem->time : keepable & -keepable;
     if (!on_axis) {
         const Expr *weights =
             expr_div(pool, problem_cost_weight(problem, &place), problem_cost_weight(problem, &cost.place));
         cost.formula = expr_mul(pool, weights, cost.formula);
     }
     for (int c = 0; c < problem->coordinate_count; c++) {
-        if (c == kept || !(place.fixed >> c & 1))
+        if (!((place.fixed & ~cost.place.fixed) >> c & 1))
             continue;
         double width = 0.3 / sqrt(sharpness) * (problem->inputs[c].high - problem->inputs[c].low);
         const Expr *z =
@@ -70,7 +64,7 @@ static const System *system_for_scales(Arena *arena, const Problem *problem) {
     Problem *spread = COPY(arena, Problem, problem, 1);
     spread->costs = COPY(arena, Placed, problem->costs, problem->cost_count);
     for (int k = 0; k < problem->cost_count; k++)
-        if (at_a_point(&problem->costs[k]))
+        if (is_point_source(arena, problem, &problem->costs[k]))
             spread->costs[k] = spread_cost(problem, problem->costs[k], 1);
     return system_derive(arena, spread);
 }
@@ -89,7 +83,7 @@ Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unkno
         Reading reading = gauge_read(gauge_create_placed(scratch, problem, &cost->place, cost->formula, true),
                                      relaxer.scales, unknowns, true);
         relaxer.cost += reading_reach(problem, &reading, relaxer.scales);
-        relaxer.needs_sharpening |= at_a_point(cost);
+        relaxer.needs_sharpening |= is_point_source(scratch, problem, cost);
     }
     for (int k = 0; k < problem->limit_count; k++) {
         const Placed *limit = &problem->limits[k];
@@ -157,7 +151,7 @@ static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxat
                  square_cost(arena, relaxer, deviation, relaxer->scales[f].size, weight));
     }
     for (Placed *cost = relaxed->costs; cost < relaxed->costs + relaxed->cost_count; cost++) {
-        if (at_a_point(cost))
+        if (is_point_source(arena, problem, cost))
             *cost = spread_cost(problem, *cost, relaxation.sharpness);
         if (problem->time >= 0 && !(cost->place.fixed >> problem->time & 1))
             cost->formula = expr_scale(pool, relaxation.pace, cost->formula);

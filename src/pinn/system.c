@@ -50,17 +50,17 @@ static void derive_inside(Derivation *derivation) {
     collect_controls(derivation, &inside);
 }
 
-// The axis has no area, so integration by parts leaves nothing on it that could balance a cost.
+bool is_point_source(Arena *arena, const Problem *problem, const Placed *cost) {
+    ExprList fields = expr_find(arena, &cost->formula, 1, EXPR_FIELD);
+    for (int k = 0; k < fields.count; k++)
+        if (fields.items[k]->index < problem->state_count && place_is_on_axis(problem, &cost->place))
+            return true;
+    return __builtin_popcount(cost->place.fixed) > 1;
+}
+
 static void derive_axis(Derivation *derivation) {
-    const Problem *problem = derivation->problem;
-    Variation axis = {.place.fixed = 1U << problem->radius};
-    const Origin *origin = vary_costs(derivation, &axis, NULL);
-    for (const Varied *term = axis.terms; term < axis.terms + axis.count; term++)
-        if (term->field < problem->state_count)
-            problem_fail(problem, *origin,
-                         "reading `%s` on the axis r = 0 would make its adjoint infinite there, which is not "
-                         "supported; read it at a small radius instead",
-                         problem->field_names[term->field]);
+    Variation axis = {.place.fixed = 1U << derivation->problem->radius};
+    vary_costs(derivation, &axis, NULL);
     collect_controls(derivation, &axis);
 }
 

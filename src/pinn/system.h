@@ -38,7 +38,10 @@ typedef struct {
     Relation *relations;
 } System;
 
+// Whether the cost gives the adjoint a point source, which no relation can hold: its place fixes two or more
+// coordinates, or it reads a state on the axis r = 0, which has no area.
+bool is_point_source(Arena *arena, const Problem *problem, const Placed *cost);
+
 // Bounds, limits and data are left to training. Without controls and a cost there are only the states'
-// relations. A cost on a place that fixes two or more coordinates gives the adjoint a point source, which no
-// relation can hold: it is left out, and training first spreads such costs over a narrow band.
+// relations. Point sources are left out, and training first spreads them over a narrow band.
 const System *system_derive(Arena *arena, const Problem *problem);

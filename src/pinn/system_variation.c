@@ -136,7 +136,8 @@ const Origin *vary_costs(Derivation *derivation, Variation *variation, Variation
     ExprPool *pool = derivation->pool;
     const Origin *first = NULL;
     for (const Placed *cost = problem->costs; cost < problem->costs + problem->cost_count; cost++) {
-        if (!place_equal(&cost->place, &variation->place))
+        if (!place_equal(&cost->place, &variation->place) ||
+            (place_is_on_axis(problem, &cost->place) && is_point_source(derivation->arena, problem, cost)))
             continue;
         const Expr *share = tidied(derivation, expr_div(pool, problem_cost_weight(problem, &cost->place),
                                                         problem_volume_weight(problem)));

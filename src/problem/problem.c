@@ -136,9 +136,12 @@ const Expr *problem_volume_weight(const Problem *problem) {
                     expr_binary(pool, EXPR_POW, radius, expr_number(pool, problem->radial_power)));
 }
 
+bool place_is_on_axis(const Problem *problem, const Place *place) {
+    return problem->radius >= 0 && (place->fixed >> problem->radius & 1) && place->at[problem->radius] == 0;
+}
+
 const Expr *problem_cost_weight(const Problem *problem, const Place *place) {
-    bool is_axis =
-        problem->radius >= 0 && (place->fixed >> problem->radius & 1) && place->at[problem->radius] == 0;
-    return place_is_point(problem, place) || is_axis ? expr_number(problem->pool, 1)
-                                                     : problem_volume_weight(problem);
+    return place_is_point(problem, place) || place_is_on_axis(problem, place)
+               ? expr_number(problem->pool, 1)
+               : problem_volume_weight(problem);
 }

@@ -153,6 +153,7 @@ const Expr *problem_cost_weight(const Problem *problem, const Place *place);
 // Or NULL.
 const Condition *problem_condition(const Problem *problem, int state, int coordinate, int side);
 Place condition_place(const Problem *problem, const Condition *condition);
+bool place_is_on_axis(const Problem *problem, const Place *place);
 bool place_is_point(const Problem *problem, const Place *place);
 bool place_equal(const Place *a, const Place *b);
 // "domain", "x = 0, t = 1".

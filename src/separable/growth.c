@@ -55,7 +55,8 @@ static void widen(Separable *network, int f, int k, const AxisNodes *nodes, cons
     double total = 0;
     for (int i = 0; i < nodes->quadrature_count; i++)
         total += by_node[i];
-    int count = factor_units_to_fill(factor, axis, 1 + (int)(factor->unit_count * 0.2));
+    int count = factor_units_to_fill(factor, axis,
+                                     1 + (int)(factor->unit_count * (network->axis_count == 2 ? 0.1 : 0.2)));
     double passed = 0, start = 0.1 + 0.8 * random_uniform(random);
     for (int i = 0, placed = 0; i < nodes->quadrature_count && total > 0; i++) {
         const Node *node = &nodes->nodes[i];

@@ -159,11 +159,24 @@ static double wanted_density(const Axis *axis, int segment, double base, double 
            0.4 * axis->detail[(int)(at * DETAIL_CELLS)];
 }
 
-static void start_segment(Separable *network, int f, int k, int segment, double base, Random *random) {
+// What a field starts with. Two inputs can afford more, and gain by it: growth crowds units into corners.
+typedef struct {
+    double units, steepness; // the latter for each unit to a length
+    int rank;
+} Outfit;
+
+static Outfit outfit_for(const Separable *network, int axis_count) {
+    if (axis_count < 2)
+        return (Outfit){10, network->axis_count == 2 ? 0.8 : 0.6, 1};
+    return network->axis_count == 2 ? (Outfit){9, 0.8, 4} : (Outfit){6, 0.6, axis_count > 3 ? 5 : 3};
+}
+
+static void start_segment(Separable *network, int f, int k, int segment, Outfit outfit, Random *random) {
     enum { STEPS = 200, MOST_UNITS = 40 };
     const Factor *factor = &network->fields[f].factors[k];
     const Axis *axis = &network->axes[factor->axis];
     double low = axis->cuts[segment], step = (axis->cuts[segment + 1] - low) / STEPS, total = 0;
+    double base = axis->is_parameter ? 2 : outfit.units;
     for (int i = 0; i < STEPS; i++)
         total += step * wanted_density(axis, segment, base, low + (i + 0.5) * step);
     int count = (int)fmin(fmax(2, round(total)), MOST_UNITS);
@@ -174,7 +187,7 @@ static void start_segment(Separable *network, int f, int k, int segment, double 
         double at = low + (i + 0.5) * step, density = wanted_density(axis, segment, base, at) * count / total;
         passed += step * density;
         while (placed < count && passed > next) {
-            separable_add_unit(network, f, k, at, 0.6 * density);
+            separable_add_unit(network, f, k, at, outfit.steepness * density);
             next = ++placed + 0.3 + 0.4 * random_uniform(random);
         }
     }
@@ -196,20 +209,19 @@ void separable_start_field(Separable *network, int f, FieldPlan plan, Random *ra
     *field = (SeparableField){.factors = NEW(network->arena, Factor, network->axis_count)};
     if (!plan.axes)
         field->factors[field->factor_count++] = (Factor){.constant = true, .basis_count = LANES};
-    int axis_count = __builtin_popcount(plan.axes);
+    Outfit outfit = outfit_for(network, __builtin_popcount(plan.axes));
     for (int d = 0; d < network->axis_count; d++) {
         if (!(plan.axes >> d & 1))
             continue;
         int k = field->factor_count++;
         field->factors[k] =
             (Factor){d, {plan.pinned[0] >> d & 1, plan.pinned[1] >> d & 1}, .may_jump = plan.may_jump};
-        double base = network->axes[d].is_parameter ? 2 : axis_count == 1 ? 10 : 6;
         start_layers(network, f, k, &plan);
         for (int segment = 0; segment < network->axes[d].segment_count; segment++)
-            start_segment(network, f, k, segment, base, random);
+            start_segment(network, f, k, segment, outfit, random);
     }
     separable_add_product(network, f, 1, random);
-    for (int r = 1; axis_count > 1 && r < (axis_count > 3 ? 5 : 3); r++)
+    for (int r = 1; r < outfit.rank; r++)
         separable_add_product(network, f, 0.3, random);
 }
 
