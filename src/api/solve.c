@@ -81,7 +81,7 @@ static bool took_all_steps(const Solver *solver) {
 }
 
 // A glance at the grid costs less than another round on a large network, and may show that none is needed.
-static bool passes_already(Solver *solver) {
+static bool is_decided_already(Solver *solver) {
     if (!solver->checker || !solver->grid_can_tell)
         return false;
     double started = clock_seconds();
@@ -89,7 +89,7 @@ static bool passes_already(Solver *solver) {
     solver->grid_can_tell = verdict.status != STATUS_UNCHECKED;
     solver->job->check_seconds += clock_seconds() - started;
     solver->job->train_seconds -= clock_seconds() - started;
-    return verdict.status == STATUS_VERIFIED;
+    return verdict.status == STATUS_VERIFIED || verdict.status == STATUS_INFEASIBLE;
 }
 
 static void train(Solver *solver) {
@@ -105,7 +105,7 @@ static void train(Solver *solver) {
         is_long |= solver->ended == TRAINING_PAUSED || solver->ended == TRAINING_NEAR;
         if (is_long)
             save_checkpoint(solver);
-        if (solver->ended == TRAINING_NEAR && passes_already(solver))
+        if (solver->ended == TRAINING_NEAR && is_decided_already(solver))
             solver->ended = TRAINING_CONVERGED;
     } while (solver->ended == TRAINING_PAUSED || solver->ended == TRAINING_NEAR);
     solver->out_of_time =

@@ -245,11 +245,14 @@ TrainingOutcome continuation_run(Continuation *continuation, double tol) {
                                   ? LOST
                                   : INFINITY;
         learner->grows_when_lost = !sharpened;
-        learner->near_below = continuation->progress == 1 && sharp ? NEAR * tol : 0;
+        // Only the grid can tell that limits cannot be met, so it is asked once, however far the answer is.
+        bool in_doubt = continuation->relaxer.problem->limit_count && !continuation->asked;
+        learner->near_below = continuation->progress < 1 ? 0 : in_doubt ? INFINITY : sharp ? NEAR * tol : 0;
         TrainingOutcome outcome = learner_run(learner, level_tolerance(continuation, tol));
+        continuation->asked |= outcome == TRAINING_NEAR;
         if (outcome != TRAINING_CONVERGED && outcome != TRAINING_STALLED)
             return outcome;
-        if (outcome == TRAINING_STALLED && learner->estimator->worst > learner->lost_above) {
+        if (outcome == TRAINING_STALLED && learner_is_lost(learner)) {
             if (!(sharpened ? sharpen_less(continuation) : retreat(continuation)))
                 return outcome;
         } else if (continuation->progress < 1) {

@@ -32,6 +32,7 @@ typedef struct {
     Learner *fallback;          // the best of the attempts that failed, or NULL
     Softness softness;          // of the level before
     bool sharp_enough, offered; // this level is the last; it has been offered for a check
+    bool asked;                 // some learner has asked for a check
     double *softening;          // [field]: the error that is left because the problem is softened
     int fruitless_levels;
 } Continuation;

@@ -264,12 +264,17 @@ static Round assess(Learner *learner) {
     return round;
 }
 
+bool learner_is_lost(const Learner *learner) {
+    double error = learner->estimator->worst;
+    return (isfinite(error) ? error : learner->estimator->known_gain * sqrt(learner->loss)) >
+           learner->lost_above;
+}
+
 static void grow(Learner *learner, const Round *round) {
     double loss = round->optimizer->loss;
-    learner->fruitless_growths =
-        loss < (learner->estimator->worst > learner->lost_above ? 0.4 : 0.7) * learner->loss_at_growth
-            ? 0
-            : learner->fruitless_growths + 1;
+    learner->fruitless_growths = loss < (learner_is_lost(learner) ? 0.4 : 0.7) * learner->loss_at_growth
+                                     ? 0
+                                     : learner->fruitless_growths + 1;
     if (!learner->fruitless_growths)
         learner->loss_at_growth = loss;
     // Heavier moments raise the loss, which is no fault of the growth.
@@ -316,7 +321,7 @@ TrainingOutcome learner_run(Learner *learner, double tol) {
             return TRAINING_CONVERGED;
         if (must_stop(learner->logbook))
             return TRAINING_STOPPED;
-        bool lost = error > learner->lost_above;
+        bool lost = learner_is_lost(learner);
         if (learner->fruitless_growths >= (lost ? 2 : 5) ||
             (lost && learner->just_grown && !learner->grows_when_lost))
             return TRAINING_STALLED;

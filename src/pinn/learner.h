@@ -59,5 +59,7 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
 
 TrainingOutcome learner_run(Learner *learner, double tol);
 
+bool learner_is_lost(const Learner *learner);
+
 // In a new child of the learner's arena, on fresh points.
 Round learner_open_round(Learner *learner);

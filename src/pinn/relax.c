@@ -4,6 +4,7 @@
 
 #include "formula/calculus.h"
 #include "pinn/gauge.h"
+#include "pinn/limits.h"
 
 static double place_volume(Arena *arena, const Relaxer *relaxer, const Place *place) {
     const Expr *one = expr_number(relaxer->problem->pool, 1);
@@ -118,26 +119,27 @@ static Placed square_cost(Arena *arena, const Relaxer *relaxer, Placed deviation
     return deviation;
 }
 
-// max(0, x) with its corner rounded, so that a step sees a limit before it runs into it.
-static const Expr *rounded_ramp(ExprPool *pool, const Expr *x, double width) {
-    const Expr *squares = expr_add(pool, expr_pow(pool, x, 2), expr_number(pool, width * width));
-    return expr_scale(pool, 0.5, expr_add(pool, x, expr_unary(pool, EXPR_SQRT, squares)));
+static SoftLimit soft_limit(Arena *arena, const Relaxer *relaxer, int k, double sharpness) {
+    double volume = place_volume(arena, relaxer, &relaxer->problem->limits[k].place);
+    return (SoftLimit){relaxer->problem, k, relaxer->limit_reach[k], volume > 0 ? relaxer->cost / volume : 0,
+                       sharpness};
 }
 
 static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxation, Problem *relaxed) {
     const Problem *problem = relaxer->problem;
     ExprPool *pool = problem->pool;
+    // The derivation may sample the limits' open multipliers, which follow the unknowns.
+    relaxed->unknowns = NEW(arena, Unknown, problem->unknown_count + problem->limit_count);
+    for (int k = 0; k < problem->unknown_count; k++)
+        relaxed->unknowns[k] = problem->unknowns[k];
     relaxed->costs = NULL;
     relaxed->cost_count = 0;
     for (int k = 0; k < problem->cost_count; k++)
         PUSH(arena, relaxed->costs, relaxed->cost_count, problem->costs[k]);
     for (int k = 0; k < problem->limit_count; k++) {
-        Placed excess = problem->limits[k];
-        excess.formula =
-            rounded_ramp(pool, excess.formula, relaxer->limit_reach[k] * fmin(0.1, 3 / relaxation.sharpness));
-        if (relaxer->limit_reach[k] > 0 && place_volume(arena, relaxer, &excess.place) > 0)
-            PUSH(arena, relaxed->costs, relaxed->cost_count,
-                 square_cost(arena, relaxer, excess, relaxer->limit_reach[k], relaxation.sharpness));
+        SoftLimit limit = soft_limit(arena, relaxer, k, relaxation.sharpness);
+        if (limit.reach > 0 && limit.price > 0)
+            PUSH(arena, relaxed->costs, relaxed->cost_count, limit_cost(arena, limit));
     }
     for (int c = 0; c < problem->control_count; c++) {
         const Control *control = &problem->controls[c];
@@ -188,5 +190,8 @@ const System *relaxed_system(Arena *arena, const Relaxer *relaxer, Relaxation re
         relax_costs(arena, relaxer, relaxation, relaxed);
     if (relaxation.pace < 1)
         slow_equations(arena, relaxation.pace, relaxed);
-    return system_derive(arena, relaxed);
+    const System *system = system_derive(arena, relaxed);
+    for (int k = 0; k < relaxed->limit_count; k++)
+        limit_close(soft_limit(arena, relaxer, k, relaxation.sharpness), system);
+    return system;
 }

@@ -93,6 +93,34 @@ TEST(a_limit_is_reached_and_held) {
                   2e-2);
 }
 
+// Bryson and Denham's problem, with a second limit that is never reached. The adjoint of p jumps twice.
+TEST(a_position_limit_is_held_between_given_ends) {
+    assert_solves(arena,
+                  "domain: {t: [0, 1]}\nstates: [p, v]\ncontrols: [a]\nequations: [p_t = v, v_t = a]\n"
+                  "conditions: {t = 0: [p = 0, v = 1], t = 1: [p = 0, v = -1], domain: [p <= 1/9, p >= -1]}\n"
+                  "minimize: {domain: a^2/2}\ndefine:\n  s: max(abs(6*t - 3) - 1, 0)/2\n"
+                  "exact: {a: -6*s, p: (1 - s^3)/9}\n",
+                  1e-2);
+}
+
+TEST(a_limit_holds_across_a_jump_in_the_target) {
+    assert_solves(arena,
+                  "domain: {x: [0, 1]}\nstates: [T]\ncontrols: [u]\nequations: [T_xx + u = 0]\n"
+                  "conditions: {boundary: T = 0, domain: T <= 0.1}\n"
+                  "minimize:\n  domain: u^2/2 - if(x < 0.5, 1, -1)*T\n"
+                  "exact:\n  u: (0.5 - x)*min(x, 1 - x)/2\n",
+                  1e-2);
+}
+
+// T = q (1 - r²)/4, so the cost (q/4 - 1)² + q²/16 is least at q = 2.
+TEST(a_cost_may_read_a_state_on_the_axis) {
+    assert_solves(arena,
+                  "geometry: cylindrical\ndomain: {r: [0, 1]}\nstates: [T]\ncontrols: {q: {of: []}}\n"
+                  "equations: [laplace(T) + q = 0]\nconditions: {r = 1: T = 0}\n"
+                  "minimize: {r = 0: (T - 1)^2, r = 1: q^2/16}\nexact: {T: (1 - r^2)/2}\n",
+                  2e-2);
+}
+
 TEST(flux_is_continuous_between_layers) {
     assert_solves(arena,
                   "domain: {x: [0, 1]}\nstates: [T]\ndefine:\n  k: if(x < 0.3, 0.5, 100)\nequations: "
@@ -250,6 +278,9 @@ int main(void) {
         cmocka_unit_test(a_terminal_constraint_is_met_at_least_cost),
         cmocka_unit_test(a_saturating_control_has_its_exact_kink),
         cmocka_unit_test(a_limit_is_reached_and_held),
+        cmocka_unit_test(a_position_limit_is_held_between_given_ends),
+        cmocka_unit_test(a_limit_holds_across_a_jump_in_the_target),
+        cmocka_unit_test(a_cost_may_read_a_state_on_the_axis),
         cmocka_unit_test(flux_is_continuous_between_layers),
         cmocka_unit_test(data_that_disagree_at_a_corner_are_solved_well),
         cmocka_unit_test(one_training_answers_a_range_of_parameters),
