@@ -1,21 +1,28 @@
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
 
 // Under AddressSanitizer each allocation is a block of its own, so that overruns show.
 #ifdef __SANITIZE_ADDRESS__
-enum { CHUNK_BYTES = 0 };
+enum { CHUNK_BYTES = 0, USES_SLABS = 0 };
 #else
-enum { CHUNK_BYTES = 1 << 16 };
+enum { CHUNK_BYTES = 1 << 16, USES_SLABS = 1 };
 #endif
 enum { CACHE_LINE = 64, SMALL_ALIGNMENT = 16 };
+// Page faults can cost more than the work done on the pages. So an arena that has grown goes on in slabs, and
+// leaves them to its parent for the next child. The largest arrays stay apart, since parts of them are never
+// touched.
+enum { SLAB_BYTES = 1 << 23, GROWN_BYTES = 1 << 19, MOST_SLAB_BYTES = 1 << 25, MOST_SPARES = 3 };
 
 typedef struct Block {
     struct Block *next;
+    size_t mapped; // bytes, or 0 for a block of the heap
 } Block;
 
 typedef struct Deferred {
@@ -26,10 +33,12 @@ typedef struct Deferred {
 
 struct Arena {
     Arena *parent, *first_child, *next_sibling;
-    Block *blocks;
+    Block *blocks, *spares;
+    int spare_count;
     Deferred *deferred;
     char *cursor;
-    size_t room;
+    size_t room, taken;
+    bool reused; // the room is not zero
 };
 
 Arena *arena_create(Arena *parent) {
@@ -44,6 +53,22 @@ Arena *arena_create(Arena *parent) {
     return arena;
 }
 
+static void release_blocks(Block *block, Arena *heir) {
+    for (Block *next; block; block = next) {
+        next = block->next;
+        if (block->mapped == SLAB_BYTES && heir && heir->spare_count < MOST_SPARES) {
+            block->next = heir->spares;
+            heir->spares = block;
+            heir->spare_count++;
+        } else if (block->mapped) {
+            munmap(block, block->mapped);
+        } else {
+            free(block);
+        }
+    }
+}
+
+// A root may live long, and inherits nothing.
 static void release_tree(Arena *arena) {
     for (Arena *child = arena->first_child, *next; child; child = next) {
         next = child->next_sibling;
@@ -51,10 +76,9 @@ static void release_tree(Arena *arena) {
     }
     for (Deferred *deferred = arena->deferred; deferred; deferred = deferred->next)
         deferred->release(deferred->resource);
-    for (Block *block = arena->blocks, *next; block; block = next) {
-        next = block->next;
-        free(block);
-    }
+    Arena *heir = arena->parent && arena->parent->parent ? arena->parent : NULL;
+    release_blocks(arena->blocks, heir);
+    release_blocks(arena->spares, heir);
     free(arena);
 }
 
@@ -74,32 +98,65 @@ static size_t padding(const char *address, size_t alignment) {
     return -(uintptr_t)address & (alignment - 1);
 }
 
-static char *add_block(Arena *arena, size_t bytes) {
-    Block *block = calloc(1, sizeof(Block) + CACHE_LINE + bytes);
-    if (!block)
+static char *keep_block(Arena *arena, Block *block, size_t mapped, size_t bytes) {
+    if (!block || block == MAP_FAILED)
         fail(ERROR_MACHINE, "out of memory: %.0f MB more were needed", (double)bytes / 1e6);
-    block->next = arena->blocks;
+    *block = (Block){arena->blocks, mapped};
     arena->blocks = block;
     char *start = (char *)(block + 1);
     return start + padding(start, CACHE_LINE);
+}
+
+static char *add_block(Arena *arena, size_t bytes) {
+    return keep_block(arena, calloc(1, sizeof(Block) + CACHE_LINE + bytes), 0, bytes);
+}
+
+static Block *take_spare(Arena *arena) {
+    while (arena && !arena->spares)
+        arena = arena->parent;
+    if (!arena)
+        return NULL;
+    Block *spare = arena->spares;
+    arena->spares = spare->next;
+    arena->spare_count--;
+    return spare;
+}
+
+static void add_slab(Arena *arena, size_t bytes) {
+    size_t mapped = ((bytes + CACHE_LINE) / SLAB_BYTES + 1) * SLAB_BYTES;
+    Block *block = mapped == SLAB_BYTES ? take_spare(arena) : NULL;
+    arena->reused = block;
+    if (!block) {
+        block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mapped > SLAB_BYTES)
+            madvise(block, mapped, MADV_HUGEPAGE); // only advice
+    }
+    arena->cursor = keep_block(arena, block, mapped, bytes);
+    arena->room = mapped - CACHE_LINE;
 }
 
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail(ERROR_MACHINE, "out of memory: %zu items of %zu bytes were needed", count, size);
-    if (bytes > CHUNK_BYTES / 4)
-        return add_block(arena, bytes);
+    arena->taken += bytes;
     size_t skip = padding(arena->cursor, bytes >= CACHE_LINE ? CACHE_LINE : SMALL_ALIGNMENT);
     if (skip + bytes >= arena->room) {
-        arena->cursor = add_block(arena, CHUNK_BYTES);
-        arena->room = CHUNK_BYTES;
+        bool grown = USES_SLABS && arena->taken > GROWN_BYTES;
+        if (grown ? bytes > MOST_SLAB_BYTES : bytes > CHUNK_BYTES / 4)
+            return add_block(arena, bytes);
+        if (grown) {
+            add_slab(arena, bytes);
+        } else {
+            arena->cursor = add_block(arena, CHUNK_BYTES);
+            arena->room = CHUNK_BYTES;
+        }
         skip = 0;
     }
     char *start = arena->cursor + skip;
     arena->cursor = start + bytes;
     arena->room -= skip + bytes;
-    return start;
+    return arena->reused ? memset(start, 0, bytes) : start;
 }
 
 void *arena_copy(Arena *arena, const void *from, size_t count, size_t size) {

@@ -1,10 +1,12 @@
-// U is kept in columns of square tiles, each column contiguous, and found a row of tiles at a time:
+// U is kept in columns of square tiles, each column contiguous, and found a column at a time:
 //     U_ppᵀ U_pq = A_pq - Σ_{k<p} U_kpᵀ U_kq.
 // Until a tile is solved it holds the negative of that right side, so that products only ever add.
 #include "optim/cholesky.h"
 
 #include <cblas.h>
 #include <math.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/vectorized.h"
@@ -15,7 +17,6 @@ enum { SIDE = 48, GROUP = WIDEST_VECTOR, DEPTH_IN_CACHE = 192, TILES_FOR_THREADS
 struct Cholesky {
     int size, padded_size, tiles; // the padding is an identity
     double *factor;
-    bool *definite; // [tile]: up to and with that one
     double *vector; // [padded_size]
 };
 
@@ -31,12 +32,9 @@ static int tile_side(const Cholesky *cholesky, int p) {
 Cholesky *cholesky_create(Arena *arena, int size) {
     int padded_size = whole_widest_vectors(size), tiles = (padded_size + SIDE - 1) / SIDE;
     Cholesky *cholesky = NEW(arena, Cholesky, 1);
-    *cholesky = (Cholesky){size,
-                           padded_size,
-                           tiles,
-                           NEW(arena, double, (size_t)tiles *(tiles + 1) / 2 * SIDE * SIDE),
-                           NEW(arena, bool, tiles),
-                           NEW(arena, double, padded_size)};
+    *cholesky =
+        (Cholesky){size, padded_size, tiles, NEW(arena, double, (size_t)tiles *(tiles + 1) / 2 * SIDE * SIDE),
+                   NEW(arena, double, padded_size)};
     return cholesky;
 }
 
@@ -120,24 +118,22 @@ static void solve_tile(const Cholesky *cholesky, const double *matrix, int p, in
     }
 }
 
-// Whoever solves the first tile of a row goes on to the next diagonal tile, so no thread waits for that.
+// Threads take columns in order. A tile needs only its own column and a finished one, so they seldom wait.
 bool cholesky_factor(Cholesky *cholesky, const double *matrix, const double *diagonal) {
-    int tiles = cholesky->tiles;
-    if (!tiles)
-        return true;
-    bool *definite = cholesky->definite;
-    memset(definite, 0, tiles * sizeof(bool));
-    definite[0] = factor_diagonal_tile(cholesky, matrix, diagonal, 0);
-#pragma omp parallel if (tiles >= TILES_FOR_THREADS)
-    for (int p = 0; p + 1 < tiles && definite[p]; p++) {
-#pragma omp for schedule(dynamic)
-        for (int q = p + 1; q < tiles; q++) {
-            solve_tile(cholesky, matrix, p, q);
-            if (q == p + 1)
-                definite[q] = factor_diagonal_tile(cholesky, matrix, diagonal, q);
+    atomic_int taken = 0, finished = 0;
+    atomic_bool definite = true;
+#pragma omp parallel if (cholesky->tiles >= TILES_FOR_THREADS)
+    for (int q = taken++; q < cholesky->tiles; q = taken++) {
+        for (int p = 0; p < q; p++) {
+            while (finished <= p)
+                sched_yield();
+            if (definite)
+                solve_tile(cholesky, matrix, p, q);
         }
+        definite = definite && factor_diagonal_tile(cholesky, matrix, diagonal, q);
+        finished = q + 1;
     }
-    return definite[tiles - 1];
+    return definite;
 }
 
 void cholesky_solve(const Cholesky *cholesky, double *vector) {

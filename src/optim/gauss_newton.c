@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/vectorized.h"
+
 enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 8, POLISHING_PASSES = 2 };
 // Rounding in JᵀJ is relative to each diagonal entry, so the damping may not fall below this part of it.
 static const double LEAST_RELATIVE_DAMPING = 2e-15;
@@ -39,8 +41,9 @@ GaussNewton *gauss_newton_create_with(Arena *arena, LeastSquares problem, Normal
     return optimizer;
 }
 
-static double sum_of_squares(const double *rows, size_t count) {
+VECTORIZED static double sum_of_squares(const double *rows, size_t count) {
     double sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (size_t i = 0; i < count; i++)
         sum += rows[i] * rows[i];
     return sum;

@@ -61,11 +61,20 @@ static Text solution_csv(Arena *arena, const Solution *solution) {
     int output_count = solution->model->output_count;
     Text csv = {.arena = arena};
     tables_add_header(&csv, solution->problem, solution->model);
-    double point[MAX_INPUTS];
+    Text *cells[MAX_INPUTS]; // each node's, written once
+    for (int i = 0; i < samples->input_count; i++) {
+        cells[i] = NEW(arena, Text, samples->node_counts[i]);
+        for (int node = 0; node < samples->node_counts[i]; node++) {
+            cells[i][node].arena = arena;
+            add_number(&cells[i][node], samples->nodes[i][node], ',');
+        }
+    }
     for (size_t p = 0; p < samples->point_count; p++) {
-        for (int i = 0; i < samples->input_count; i++)
-            point[i] = samples->nodes[i][p / samples->strides[i] % samples->node_counts[i]];
-        tables_add_row(&csv, point, samples->input_count, &solution->values[p * output_count], output_count);
+        for (int i = 0; i < samples->input_count; i++) {
+            const Text *cell = &cells[i][p / samples->strides[i] % samples->node_counts[i]];
+            text_append(&csv, cell->data, cell->length);
+        }
+        tables_add_row(&csv, NULL, 0, &solution->values[p * output_count], output_count);
     }
     return csv;
 }

@@ -8,9 +8,11 @@
 #include "separable/moments.h"
 #include "separable/nodes.h"
 
-// Weights. From COSTLY on a round takes longer than a check. Growth from GROWN ends below 4000, where the
-// matrix and its factor take about 130 MB. MOST is for networks that start large.
-enum { COSTLY_WEIGHTS = 700, GROWN_WEIGHTS = 2500, MOST_WEIGHTS = 12000 };
+// Weights. From COSTLY on a round takes longer than a check. Growth ends at GROWN, to keep training within
+// 200 MB, and sooner with three or four inputs, whose high ranks take more of that. MOST is for networks that
+// start large.
+enum { COSTLY_WEIGHTS = 700, GROWN_WEIGHTS = 2300, GROWN_AT_HIGH_RANK = 1800, MOST_WEIGHTS = 12000 };
+enum { MOST_POINTS = 100000, BYTES_FOR_POINTS = 40 << 20 }; // of one term; of all
 enum { MOST_ROUND_STEPS = 12, RATE_STEPS = 4, MOST_DENSITY = 3, MOST_MOMENT_WEIGHT = 10 };
 // The loss has stalled when its logarithm falls by less than this a step, and its goal is more than so many
 // steps away.
@@ -70,15 +72,19 @@ static Term *weighted_terms(Arena *arena, const Learner *learner, int *count) {
 
 static Sampling loss_sampling(const Learner *learner, uint64_t seed) {
     int largest = 0;
+    double bytes_a_point = 0; // its derivatives by the factors' values, which are held twice
     for (int f = 0; f < learner->network->field_count; f++) {
         const SeparableField *field = &learner->network->fields[f];
         int weights = 0;
         for (int k = 0; k < field->factor_count; k++)
             weights += factor_weight_count(&field->factors[k], field->rank);
         largest = weights > largest ? weights : largest;
+        bytes_a_point +=
+            2.0 * field->factor_count * ORDER_COUNT * whole_vectors(field->rank) * sizeof(double);
     }
-    double rows = learner->density * learner->density * (600 + 4 * largest);
-    return (Sampling){learner->network->axis_count <= 2 ? 100000 : (int)fmin(rows, 1e5), true, seed};
+    double least = 600 + 4 * largest, most = fmax(least, fmin(MOST_POINTS, BYTES_FOR_POINTS / bytes_a_point));
+    double rows = fmin(learner->density * learner->density * least, most);
+    return (Sampling){learner->network->axis_count <= 2 ? MOST_POINTS : (int)rows, true, seed};
 }
 
 static double squares(const double *rows, size_t first, size_t end) {
@@ -281,7 +287,9 @@ static void grow(Learner *learner, const Round *round) {
     if (learner->moment_weight > 0 && learner->moment_weight < MOST_MOMENT_WEIGHT)
         learner->loss_at_growth *= 4;
     learner->moment_weight = fmin(learner->moment_weight * 2.5, MOST_MOMENT_WEIGHT);
-    if (separable_weight_count(learner->network) > GROWN_WEIGHTS)
+    if (separable_weight_count(learner->network) >
+        (learner->network->axis_count > 2 && learner->network->axis_count < 5 ? GROWN_AT_HIGH_RANK
+                                                                              : GROWN_WEIGHTS))
         return;
     double least_share = learner->fruitless_growths ? 0 : learner->network->axis_count > 2 ? 0.45 : 0.2;
     separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,

@@ -9,6 +9,15 @@
 #include "separable/gram_plan.h"
 #include "separable/spread.h"
 
+enum { LOOK_AHEAD = 12 }; // points
+
+// Another thread may have written z, and the points at a node lie far apart.
+static inline void prefetch(const double *first, int last) {
+    for (int k = 0; k < last; k += WIDEST_VECTOR)
+        __builtin_prefetch(first + k);
+    __builtin_prefetch(first + last);
+}
+
 // Packs the z of the points at one node, and sums their zᵀz.
 static void sum_pairs(const SeparableLoss *loss, const AxisSums *axis, int node, const Workspace *work) {
     double *pairs = axis->pairs + (size_t)node * axis->width * axis->width;
@@ -23,6 +32,11 @@ static void sum_pairs(const SeparableLoss *loss, const AxisSums *axis, int node,
         double *packed = sheet.z + sheet.starts[node] * stride;
         for (int p = 0; p < count; p++) {
             const double *z = piece->z + (size_t)sheet.points[sheet.starts[node] + p] * piece->z_width;
+            if (p + LOOK_AHEAD < count)
+                prefetch(piece->z +
+                             (size_t)sheet.points[sheet.starts[node] + p + LOOK_AHEAD] * piece->z_width +
+                             sheet.sources[0],
+                         sheet.sources[sheet.width - 1] - sheet.sources[0]);
             for (int w = 0; w < sheet.width; w++)
                 packed[p * stride + w] = z[sheet.sources[w]];
         }
@@ -45,6 +59,10 @@ SPECIALIZED void spread_points(int order_count, const SeparableLoss *loss, const
     Lines lines = strip->lines;
     for (int j = 0; j < count; j++) {
         size_t p = points ? (size_t)points[j] : first + j;
+        if (j + LOOK_AHEAD < count)
+            prefetch(z + (points ? (size_t)points[j + LOOK_AHEAD] : p + LOOK_AHEAD) * z_width +
+                         spreader.slots[0],
+                     spreader.slots[order_count - 1] - spreader.slots[0] + spreader.rank);
         spread_at_node(order_count, spreader, lines, nodes[p * axis_count], z + p * z_width, false,
                        jacobian + j * stride);
     }
@@ -231,7 +249,7 @@ void gram_compute(const SeparableLoss *loss, double *gram) {
 #pragma omp parallel num_threads(loss->threads)
     {
         const Workspace *work = &plan->workspaces[omp_get_thread_num()];
-#pragma omp for schedule(dynamic, 4) nowait
+#pragma omp for schedule(static, 4) nowait
         for (int i = 0; i < plan->node_count; i++)
             sum_pairs(loss, &plan->axes[plan->nodes[i].piece], plan->nodes[i].index, work);
         Share wave = {0};

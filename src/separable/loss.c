@@ -7,9 +7,9 @@
 // Below this many tiles, waking a second thread costs more than it saves.
 enum { TILES_FOR_THREADS = 24 };
 
-static FactorTables tables_create(Arena *arena, const FactorState *state, size_t node_count) {
+static FactorTables tables_create(Arena *arena, const FactorState *state, size_t node_count, bool linear) {
     size_t basis_count = state->factor->basis_count;
-    return (FactorTables){NEW(arena, double, node_count *ORDER_COUNT * 3 * basis_count),
+    return (FactorTables){NEW(arena, double, (linear ? node_count : 1) * ORDER_COUNT * 3 * basis_count),
                           NEW(arena, double, node_count *ORDER_COUNT * state->padded_rank),
                           NEW(arena, double, state->rank *basis_count)};
 }
@@ -28,7 +28,7 @@ static void list_factors(Arena *arena, SeparableLoss *loss) {
                                      whole_vectors(rank),
                                      loss->weight_count,
                                      .weight_count = factor_weight_count(factor, rank)};
-                state.trial = tables_create(arena, &state, loss->collocation->axes[d].count);
+                state.trial = tables_create(arena, &state, loss->collocation->axes[d].count, false);
                 state.scratch = NEW(arena, double, (size_t)(3 + ORDER_COUNT) * 3 * factor->basis_count);
                 loss->weight_count += state.weight_count;
                 PUSH(arena, loss->factors, loss->factor_count, state);
@@ -152,12 +152,11 @@ VECTORIZED static void tabulate(const SeparableLoss *loss, const FactorState *st
     const AxisNodes *nodes = &loss->collocation->axes[factor->axis];
     size_t count = factor->basis_count;
     double *changes = state->scratch + (size_t)(2 + ORDER_COUNT) * 3 * count;
-    for (size_t m = 0; m < 2 * count; m++)
-        changes[m] = m < count ? exp(weights[state->rank * count + m]) : weights[state->rank * count + m];
+    factor_changes(factor, state->rank, weights, changes);
     memcpy(tables->mix, weights, state->rank * count * sizeof(double));
     factor_ends(factor, axis, changes, state->scratch, state->scratch + 6 * count);
     for (size_t i = 0; i < (size_t)nodes->count; i++) {
-        double *table = tables->basis + i * ORDER_COUNT * 3 * count;
+        double *table = tables->basis + (tables == &state->linear ? i : 0) * ORDER_COUNT * 3 * count;
         factor_basis(factor, axis, changes, state->scratch, nodes->nodes[i].at, nodes->nodes[i].segment,
                      table);
         for (size_t order = 0; order < ORDER_COUNT; order++)
@@ -282,6 +281,23 @@ static void run_tile(const SeparableLoss *loss, PieceItem tile, bool linear, dou
                           registers + (size_t)program->results[1 + c] * TILE);
 }
 
+// The thread that takes the same part of each term in Jᵀr, so that z stays in its cache. Odd tiles go round.
+static int tile_owner(const SeparableLoss *loss, PieceItem tile) {
+    size_t threads = omp_get_num_threads(), count = (loss->pieces[tile.piece].point_count + TILE - 1) / TILE;
+    return (int)((tile.index * threads + tile.piece % threads) / count);
+}
+
+static void sum_parts(const Piece *pieces, Share share, bool less_targets, double *rows) {
+    const Term *term = pieces->term->term;
+    for (size_t row = share.first; row < (size_t)share.first + share.count; row++) {
+        double sum = less_targets && term->targets ? -pieces->points->weights[row] * term->targets[row] : 0;
+        for (const Piece *piece = pieces; piece < pieces + term->part_count; piece++)
+            for (size_t group = piece->points->group, p = row * group; p < (row + 1) * group; p++)
+                sum += piece->values[p];
+        rows[row] = sum;
+    }
+}
+
 typedef enum { ALL_ROWS, SHARED_ROWS, ROWS_AND_Z } Pass;
 
 static void compute_rows(const SeparableLoss *loss, const double *weights, Pass pass, double *rows) {
@@ -291,27 +307,24 @@ static void compute_rows(const SeparableLoss *loss, const double *weights, Pass 
         memset(loss->pieces[k].values, 0, loss->pieces[k].point_count * sizeof(double));
 #pragma omp parallel num_threads(loss->threads)
     {
-#pragma omp for schedule(dynamic)
+#pragma omp for schedule(static, 1)
         for (int k = 0; k < loss->factor_count; k++) {
             const FactorState *state = &loss->factors[k];
             tabulate(loss, state, linear ? &state->linear : &state->trial, weights + state->offset);
         }
-#pragma omp for schedule(dynamic, 4)
         for (int tile = own; tile < loss->tile_count; tile += ranks)
-            run_tile(loss, loss->tiles[tile], linear, loss->registers[omp_get_thread_num()]);
-    }
-    memset(rows, 0, loss->collocation->row_count * sizeof(double));
-    for (const Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++) {
-        const double *value = piece->values, *targets = own ? NULL : piece->term->term->targets;
-        for (int row = 0; row < piece->term->row_count; row++) {
-            double sum = targets ? -piece->points->weights[row] * targets[row] : 0;
-            for (int member = 0; member < piece->points->group; member++)
-                sum += *value++;
-            rows[piece->term->first_row + row] += sum;
-        }
+            if (tile_owner(loss, loss->tiles[tile]) == omp_get_thread_num())
+                run_tile(loss, loss->tiles[tile], linear, loss->registers[omp_get_thread_num()]);
+#pragma omp barrier
+        for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
+             pieces += pieces->term->term->part_count)
+            sum_parts(
+                pieces,
+                share_part((Share){0, pieces->term->row_count}, omp_get_thread_num(), omp_get_num_threads()),
+                !own, rows + pieces->term->first_row);
     }
     if (ranks > 1)
-        ranks_sum(rows, loss->collocation->row_count);
+        ranks_sum(rows, loss->collocation->row_count - loss->collocation->moment_count);
     moments_apply(loss->collocation, rows);
 }
 
@@ -331,7 +344,7 @@ static void linearize(void *self, const double *weights, double *rows, double *g
 LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
     for (FactorState *state = loss->factors; state < loss->factors + loss->factor_count; state++) {
         size_t node_count = loss->collocation->axes[state->factor->axis].count;
-        state->linear = tables_create(arena, state, node_count);
+        state->linear = tables_create(arena, state, node_count, true);
     }
     for (Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
         piece->z = NEW(arena, double, piece->point_count * piece->z_width);

@@ -26,7 +26,7 @@ typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned
 
 // A factor at every node of its axis.
 typedef struct {
-    double *basis;  // [node][order][3][basis_count]
+    double *basis;  // [node][order][3][basis_count]; in a trial, for one node at a time
     double *values; // [node][order][padded_rank]
     double *mix;    // [rank][basis_count]
 } FactorTables;

@@ -4,6 +4,8 @@
 
 #include "separable/nodes.h"
 
+enum { MOMENTS_FOR_THREADS = 64 };
+
 // Hat h rises over nodes [bounds[h], bounds[h + 1]) and falls over the next span. Spans are whole panels.
 typedef struct {
     int count, node_count;
@@ -80,14 +82,16 @@ void collocation_add_moments(Arena *arena, Collocation *collocation, double weig
 }
 
 void moments_apply(const Collocation *collocation, double *rows) {
-    double *sum = rows + collocation->row_count - collocation->moment_count;
-    for (const Moment *moment = collocation->moments;
-         moment < collocation->moments + collocation->moment_count; moment++, sum++) {
+    double *sums = rows + collocation->row_count - collocation->moment_count;
+#pragma omp parallel for schedule(static, 8) if (collocation->moment_count >= MOMENTS_FOR_THREADS)
+    for (int m = 0; m < collocation->moment_count; m++) {
+        const Moment *moment = &collocation->moments[m];
         const double *term_rows = rows + collocation->terms[moment->term].first_row;
         double total = 0;
+#pragma omp simd reduction(+ : total)
         for (int k = 0; k < moment->count; k++)
             total += moment->weights[k] * term_rows[moment->rows[k]];
-        *sum = total;
+        sums[m] = total;
     }
 }
 

@@ -67,13 +67,31 @@ void factor_get_weights(const Factor *factor, int rank, double *weights) {
     memset(weights + mixed, 0, 2 * (size_t)factor->basis_count * sizeof(double));
 }
 
+// A unit may grow only so much steeper on one set of nodes. Past that it would slip between them, and hide a
+// layer in which the equations do not hold.
+static const double MOST_LOG_STRETCH = 1;
+
+static double bounded_stretch(double weight, double *slope) {
+    double part = weight > 0 ? tanh(weight / MOST_LOG_STRETCH) : 0;
+    *slope = 1 - part * part;
+    return exp(weight > 0 ? MOST_LOG_STRETCH * part : weight);
+}
+
+void factor_changes(const Factor *factor, int rank, const double *weights, double *changes) {
+    size_t count = factor->basis_count;
+    for (size_t m = 0; m < count; m++) {
+        changes[m] = bounded_stretch(weights[rank * count + m], &changes[2 * count + m]);
+        changes[count + m] = weights[(rank + 1) * count + m];
+    }
+}
+
 void factor_set_weights(Factor *factor, int rank, const double *weights) {
     size_t mixed = (size_t)rank * factor->basis_count;
     memcpy(factor->mix, weights, mixed * sizeof(double));
     const double *stretches = weights + mixed, *moves = stretches + factor->basis_count;
     for (int m = 0; m < factor->unit_count; m++) {
         Unit *unit = &factor->units[m];
-        double stretch = exp(stretches[m]);
+        double slope, stretch = bounded_stretch(stretches[m], &slope);
         unit->slope *= stretch;
         unit->shift = stretch * unit->shift + moves[m];
     }
@@ -98,12 +116,12 @@ static void unpinned_basis(const Factor *factor, const Axis *axis, const double 
 #pragma omp simd
     for (int m = 0; m < factor->unit_count; m++) {
         int by_stretch = count + m, by_move = 2 * count + m;
-        double z = curve[m], rate = slope[m], t = value[m];
+        double z = curve[m], rate = slope[m], t = value[m], pace = changes ? changes[by_move] : 1;
         double t1 = 1 - t * t, t2 = -2 * t * t1, t3 = t1 * (6 * t * t - 2);
-        value[by_stretch] = t1 * z, value[by_move] = t1;
-        slope[m] = t1 * rate, slope[by_stretch] = (t2 * z + t1) * rate, slope[by_move] = t2 * rate;
+        value[by_stretch] = t1 * z * pace, value[by_move] = t1;
+        slope[m] = t1 * rate, slope[by_stretch] = (t2 * z + t1) * rate * pace, slope[by_move] = t2 * rate;
         rate *= rate;
-        curve[m] = t2 * rate, curve[by_stretch] = (t3 * z + 2 * t2) * rate, curve[by_move] = t3 * rate;
+        curve[m] = t2 * rate, curve[by_stretch] = (t3 * z + 2 * t2) * rate * pace, curve[by_move] = t3 * rate;
     }
     int first = factor->pinned[0] + factor->pinned[1], last = first + factor_bypass_count(factor, axis);
     for (int k = first, m = factor->unit_count; k < last; k++, m++) {

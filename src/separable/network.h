@@ -72,9 +72,13 @@ int factor_basis_count(const Factor *factor, const Axis *axis); // for its unit_
 void factor_get_weights(const Factor *factor, int rank, double *weights);
 void factor_set_weights(Factor *factor, int rank, const double *weights);
 
+// changes[3][basis_count]: each unit's stretch as a factor, its move, and the slope of the first's logarithm
+// by its weight.
+void factor_changes(const Factor *factor, int rank, const double *weights, double *changes);
+
 // table[order][3][basis_count]: each basis function's derivative of that order along the input, and the
-// derivatives of that by its unit's stretch and by its move. `changes`[2][basis_count] holds each unit's
-// stretch, as a factor, and its move; NULL for none. `ends` is from factor_ends.
+// derivatives of that by its unit's stretch and by its move. `changes` may be NULL for none. `ends` is from
+// factor_ends.
 void factor_basis(const Factor *factor, const Axis *axis, const double *changes, const double *ends,
                   double at, int segment, double *table);
 // ends[2][3][basis_count]: the values at 0 and 1 that pinning takes off.

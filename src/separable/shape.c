@@ -119,7 +119,8 @@ void separable_add_product(Separable *network, int f, double size, Random *rando
         if (field->rank)
             memcpy(mixes, factor->mix, field->rank * count * sizeof(double));
         factor->mix = mixes;
-        double noise = field->rank && k == shaken ? 2 : 0.3;
+        // The noise of many factors compounds, and their second derivatives add up.
+        double noise = field->rank && k == shaken ? 2 : 0.3 * fmin(1, pow(4.0 / field->factor_count, 3));
         if (k != silent)
             vary_mix(scratch, factor, &network->axes[factor->axis],
                      field->rank ? mixes + parent * count : NULL, noise, pow(size, 1.0 / field->factor_count),

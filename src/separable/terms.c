@@ -3,7 +3,7 @@
 #include "formula/calculus.h"
 
 // An integral takes its whole Gauss grid while all rows together then have at most INTEGRAL_POINTS.
-enum { INTEGRAL_POINTS = 120000, LEAST_GROUP = 2048, RECENT_NODES = 256 };
+enum { INTEGRAL_POINTS = 120000, LEAST_GROUP = 2048, RECENT_NODES = 256, CELLS_A_NODE = 16 };
 
 void term_part_compile(Arena *arena, ExprPool *pool, TermPart *part, const Expr *formula, bool trained) {
     ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
@@ -48,13 +48,12 @@ static int node_at(Sampler *sampler, int d, double value, int side) {
     return nodes->count - 1;
 }
 
-static double radical_inverse(unsigned index, unsigned base) {
-    double sum = 0, digit = 1;
-    for (; index; index /= base) {
-        digit /= base;
-        sum += digit * (double)(index % base);
-    }
-    return sum;
+// values[p] is p with its digits mirrored about the point.
+static void radical_inverses(int base, int count, double *values) {
+    values[0] = 0;
+    for (int p = 0, higher = 0; p < count; higher++)
+        for (int digit = 0; digit < base && p < count; digit++)
+            values[p++] = (digit + values[higher]) * (1.0 / base);
 }
 
 typedef struct {
@@ -67,24 +66,33 @@ typedef struct {
 // its weight to the power `evenness`: nodes crowd at the ends, and with many axes too few points would fall
 // in the middle.
 static void scatter_on_axis(Sampler *sampler, int d, int dimension, double evenness, const Subgrid *grid) {
-    static const unsigned primes[MAX_AXES] = {2,  3,  5,  7,  11, 13, 17, 19, 23, 29, 31, 37,
-                                              41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89};
+    static const int primes[MAX_AXES] = {2,  3,  5,  7,  11, 13, 17, 19, 23, 29, 31, 37,
+                                         41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89};
     const AxisNodes *axis = &sampler->axes[d];
     int count = axis->quadrature_count;
-    double *below = NEW(sampler->arena, double, count + 1), shift = random_uniform(&sampler->random);
+    Arena *scratch = arena_create(sampler->arena);
+    double *below = NEW(scratch, double, count + 1), *places = NEW(scratch, double, grid->count),
+           *shares = NEW(scratch, double, count), shift = random_uniform(&sampler->random);
     for (int i = 0; i < count; i++)
         below[i + 1] = below[i] + pow(axis->nodes[i].weight, evenness);
+    int cell_count = CELLS_A_NODE * count, *first_nodes = NEW(scratch, int, cell_count + 1); // of even cells
+    for (int i = 0, cell = 0; i < count; i++) {
+        shares[i] = axis->nodes[i].weight * below[count] / (below[i + 1] - below[i]);
+        while (cell <= cell_count && (i + 1 == count || cell * below[count] < below[i + 1] * cell_count))
+            first_nodes[cell++] = i;
+    }
+    if (dimension)
+        radical_inverses(primes[dimension - 1], grid->count, places);
     for (int p = 0; p < grid->count; p++) {
-        double at = shift + (dimension ? radical_inverse(p, primes[dimension - 1]) : (double)p / grid->count);
-        at -= floor(at);
-        int node = (int)(at * count);
+        double at = shift + (dimension ? places[p] : (double)p / grid->count);
+        at -= (int)at;
+        int node = first_nodes[(int)(at * cell_count)];
         while (node + 1 < count && below[node + 1] <= at * below[count])
             node++;
-        while (below[node] > at * below[count])
-            node--;
         grid->nodes[(size_t)p * sampler->network->axis_count + d] = node;
-        grid->shares[p] *= axis->nodes[node].weight * below[count] / (below[node + 1] - below[node]);
+        grid->shares[p] *= shares[node];
     }
+    arena_free(scratch);
 }
 
 // The tensor grid of the axes in `mask`, the first varying fastest; or `most` points of it.
@@ -146,14 +154,16 @@ static PartPoints place_part(Sampler *sampler, const TermPart *part, const Subgr
     size_t count = (size_t)rows->count * inner.count;
     PartPoints points = {part, inner.count, NEW(sampler->arena, int, count *axis_count),
                          NEW(sampler->arena, double, count)};
-    for (size_t p = 0; p < count; p++) {
-        size_t row = p / inner.count, member = p % inner.count;
-        points.weights[p] = (as_loss ? sqrt(rows->shares[row]) : 1) * weight * inner.shares[member];
-        for (int d = 0; d < axis_count; d++)
-            points.nodes[p * axis_count + d] = part->fixed >> d & 1 ? fixed_nodes[d]
-                                               : part->integrated >> d & 1
-                                                   ? inner.nodes[member * axis_count + d]
-                                                   : rows->nodes[row * axis_count + d];
+    for (size_t row = 0, p = 0; row < (size_t)rows->count; row++) {
+        double row_weight = (as_loss ? sqrt(rows->shares[row]) : 1) * weight;
+        for (size_t member = 0; member < (size_t)inner.count; member++, p++) {
+            points.weights[p] = row_weight * inner.shares[member];
+            for (int d = 0; d < axis_count; d++)
+                points.nodes[p * axis_count + d] = part->fixed >> d & 1 ? fixed_nodes[d]
+                                                   : part->integrated >> d & 1
+                                                       ? inner.nodes[member * axis_count + d]
+                                                       : rows->nodes[row * axis_count + d];
+        }
     }
     return points;
 }

@@ -30,6 +30,19 @@ TEST(arrays_and_text_keep_their_contents_as_they_grow) {
     assert_int_equal((uintptr_t)NEW(arena, double, 8) % 64, 0);
 }
 
+TEST(memory_is_zero_though_an_earlier_arena_used_it) {
+    Arena *parent = arena_create(arena);
+    for (int round = 0; round < 3; round++) {
+        Arena *child = arena_create(parent);
+        for (size_t size = 1000; size < 40000000; size *= 3) {
+            char *bytes = NEW(child, char, size + round);
+            assert_null(memchr(bytes, 1, size + round));
+            memset(bytes, 1, size + round);
+        }
+        arena_free(child);
+    }
+}
+
 static void allocate_too_much(void *arena) {
     NEW(arena, double, SIZE_MAX / 4);
 }
@@ -45,6 +58,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(freeing_a_parent_releases_each_child_once),
         cmocka_unit_test(arrays_and_text_keep_their_contents_as_they_grow),
+        cmocka_unit_test(memory_is_zero_though_an_earlier_arena_used_it),
         cmocka_unit_test(an_impossible_allocation_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
