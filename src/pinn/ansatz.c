@@ -10,7 +10,7 @@ uint32_t parameter_axes(const Problem *problem) {
 
 int relation_face(const Problem *problem, const Relation *relation, int *side) {
     const Place *place = &relation->parts[0].place;
-    if (relation->kind != RELATION_CONDITION || relation->part_count != 1 ||
+    if (relation->kind != RELATION_CONDITION || (relation->part_count != 1 && !relation->parts[1].factor) ||
         __builtin_popcount(place->fixed) != 1)
         return -1;
     int coordinate = __builtin_ctz(place->fixed);
@@ -51,8 +51,8 @@ static bool fixes_offset(Arena *arena, const Problem *problem, const Relation *r
                          const double *unknowns) {
     const Expr *formula = relation->parts[0].formula;
     ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
-    if (formula->uses & USES_SCALAR || fields.count != 1 || fields.items[0]->index != relation->field ||
-        orders_total(fields.items[0]->orders))
+    if (relation->part_count > 1 || formula->uses & USES_SCALAR || fields.count != 1 ||
+        fields.items[0]->index != relation->field || orders_total(fields.items[0]->orders))
         return false;
     const Expr *slope = expr_partial(problem->pool, formula, fields.items[0]);
     const Expr *data = with_field_zero(arena, problem, formula, relation->field);

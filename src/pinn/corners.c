@@ -57,6 +57,8 @@ static double mismatch(Arena *arena, const System *system, const Corner *corner,
     place->fixed |= 1U << corner->coordinates[0];
     place->at[corner->coordinates[0]] =
         system->relations[corner->relations[0]].parts[0].place.at[corner->coordinates[0]];
+    if (second->part_count > 1 || system->relations[corner->relations[0]].part_count > 1)
+        return spread ? 1 : NAN; // a point source, whose strength is yet to be found
     const Expr **values = NEW(arena, const Expr *, problem->field_count);
     values[second->field] = corner->value;
     const Expr *miss =

@@ -35,7 +35,12 @@ Gauge *gauge_create(Arena *arena, const Problem *problem, const Relation *relati
         for (int c = 0; c < channels.count; c++)
             formulas[1 + c] = expr_partial(problem->pool, part->formula, channels.items[c]);
         const Program *program = program_compile(arena, formulas, 1 + channels.count, ~0U);
-        double volume = 1;
+        double volume = part->factor
+                            ? gauge_read(gauge_create_placed(arena, problem, &relation->parts[0].place,
+                                                             part->factor, false),
+                                         NULL, NULL, false)
+                                  .magnitude
+                            : 1;
         for (int c = 0; c < problem->coordinate_count; c++)
             volume *= part->integrated >> c & 1 ? problem->inputs[c].high - problem->inputs[c].low : 1;
         gauge->parts[k] = (GaugePart){*part, channels, program, program_registers(arena, program), volume};
@@ -45,7 +50,7 @@ Gauge *gauge_create(Arena *arena, const Problem *problem, const Relation *relati
 
 Gauge *gauge_create_placed(Arena *arena, const Problem *problem, const Place *place, const Expr *formula,
                            bool integrate) {
-    Part part = {expr_expand_diffs(problem->pool, formula, problem->coordinates_of), *place, 0, 0};
+    Part part = {expr_expand_diffs(problem->pool, formula, problem->coordinates_of), *place, 0, 0, NULL};
     if (integrate) {
         part.formula = expr_mul(problem->pool, part.formula, problem_cost_weight(problem, place));
         part.integrated = ~place->fixed;

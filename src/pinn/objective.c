@@ -65,8 +65,7 @@ static double adjoint_leeway(const Builder *builder) {
             squared = fmax(squared, reach_among(builder, &reading, 0, first) / held);
     }
     // A limit's penalty is stiff only in a thin band, and only partly excuses errors elsewhere.
-    double leeway =
-        builder->problem->limit_count ? fmin(sqrt(squared), fmax(10, sqrt(squared) / 4)) : sqrt(squared);
+    double leeway = builder->problem->limit_count ? fmin(sqrt(squared), 10) : sqrt(squared);
     return pow(leeway, 0.8);
 }
 
@@ -127,12 +126,14 @@ static void add_relation(Builder *builder, const Relation *relation) {
             formula = expr_add(problem->pool, formula, push);
             push = NULL;
         }
+        const Expr *factor = part->factor, **weighted = factor ? &factor : &formula;
         if (relation->kind != RELATION_JOIN)
-            formula = expr_mul(problem->pool, builder->corner_weights[relation->field], formula);
+            *weighted = expr_mul(problem->pool, builder->corner_weights[relation->field], *weighted);
         TermPart *compiled = &term.parts[term.part_count++];
         *compiled = part_at(&part->place);
         compiled->integrated = part->integrated;
         compiled->side = part->side;
+        compiled->factor = factor;
         term_part_compile(arena, problem->pool, compiled, formula, true);
     }
     if (push && !expr_is_zero(push))
@@ -175,7 +176,7 @@ static void add_slope_join(Builder *builder, int field, int coordinate, double a
     Place place = {.fixed = 1U << coordinate};
     place.at[coordinate] = at;
     const Expr *slope = expr_field(problem->pool, field, orders);
-    Part parts[] = {{slope, place, 0, 1}, {expr_neg(problem->pool, slope), place, 0, -1}};
+    Part parts[] = {{slope, place, 0, 1, NULL}, {expr_neg(problem->pool, slope), place, 0, -1, NULL}};
     const char *name = text_format(arena, "slope of %s at %s", problem->field_names[field],
                                    place_print(arena, problem, &place));
     add_relation(builder,

@@ -5,6 +5,7 @@
 #include "formula/calculus.h"
 #include "pinn/gauge.h"
 #include "pinn/limits.h"
+#include "pinn/point_costs.h"
 
 static double place_volume(Arena *arena, const Relaxer *relaxer, const Place *place) {
     const Expr *one = expr_number(relaxer->problem->pool, 1);
@@ -25,48 +26,13 @@ static bool is_nonlinear(Arena *arena, const System *system) {
     return false;
 }
 
-// The integral of exp(-((x - at)/width)²) along a coordinate. On an axis it includes the geometry's weight.
-static double bump_integral(const Problem *problem, int c, double at, double width) {
-    const Input *input = &problem->inputs[c];
-    if (c == problem->radius && at == 0)
-        return pow(sqrt(M_PI) * width, 1 + problem->radial_power);
-    return width * sqrt(M_PI) / 2 * (erf((input->high - at) / width) + erf((at - input->low) / width));
-}
-
-// Keeps one of the place's coordinates, time if it can and never the axis, and puts a Gaussian of integral 1
-// along each other one.
-static Placed spread_cost(const Problem *problem, Placed cost, double sharpness) {
-    ExprPool *pool = problem->pool;
-    Place place = cost.place;
-    bool on_axis = place_is_on_axis(problem, &place),
-         keep_time = problem->time >= 0 && place.fixed >> problem->time & 1;
-    uint32_t keepable = place.fixed & ~(on_axis ? 1U << problem->radius : 0);
-    cost.place.fixed = keep_time ? 1U << problem->time : keepable & -keepable;
-    if (!on_axis) {
-        const Expr *weights =
-            expr_div(pool, problem_cost_weight(problem, &place), problem_cost_weight(problem, &cost.place));
-        cost.formula = expr_mul(pool, weights, cost.formula);
-    }
-    for (int c = 0; c < problem->coordinate_count; c++) {
-        if (!((place.fixed & ~cost.place.fixed) >> c & 1))
-            continue;
-        double width = 0.3 / sqrt(sharpness) * (problem->inputs[c].high - problem->inputs[c].low);
-        const Expr *z =
-            expr_scale(pool, 1 / width, expr_sub(pool, expr_input(pool, c), expr_number(pool, place.at[c])));
-        const Expr *bump = expr_unary(pool, EXPR_EXP, expr_neg(pool, expr_pow(pool, z, 2)));
-        cost.formula = expr_mul(
-            pool, expr_scale(pool, 1 / bump_integral(problem, c, place.at[c], width), bump), cost.formula);
-    }
-    return cost;
-}
-
 // The fields' scales must take account of costs at points, which the system itself leaves out.
 static const System *system_for_scales(Arena *arena, const Problem *problem) {
     Problem *spread = COPY(arena, Problem, problem, 1);
     spread->costs = COPY(arena, Placed, problem->costs, problem->cost_count);
     for (int k = 0; k < problem->cost_count; k++)
         if (is_point_source(arena, problem, &problem->costs[k]))
-            spread->costs[k] = spread_cost(problem, problem->costs[k], 1);
+            spread->costs[k] = point_cost_spread(problem, problem->costs[k], 1);
     return system_derive(arena, spread);
 }
 
@@ -125,11 +91,16 @@ static SoftLimit soft_limit(Arena *arena, const Relaxer *relaxer, int k, double 
                        sharpness};
 }
 
+// The unknowns come first, then the limits' multipliers, then the strengths of each cost.
+static int first_strength(const Problem *problem, int cost) {
+    return problem->unknown_count + problem->limit_count + cost * problem->state_count;
+}
+
 static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxation, Problem *relaxed) {
     const Problem *problem = relaxer->problem;
     ExprPool *pool = problem->pool;
-    // The derivation may sample the limits' open multipliers, which follow the unknowns.
-    relaxed->unknowns = NEW(arena, Unknown, problem->unknown_count + problem->limit_count);
+    // The derivation may sample the scalars that are left open.
+    relaxed->unknowns = NEW(arena, Unknown, first_strength(problem, problem->cost_count));
     for (int k = 0; k < problem->unknown_count; k++)
         relaxed->unknowns[k] = problem->unknowns[k];
     relaxed->costs = NULL;
@@ -153,8 +124,11 @@ static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxat
                  square_cost(arena, relaxer, deviation, relaxer->scales[f].size, weight));
     }
     for (Placed *cost = relaxed->costs; cost < relaxed->costs + relaxed->cost_count; cost++) {
+        int k = (int)(cost - relaxed->costs);
         if (is_point_source(arena, problem, cost))
-            *cost = spread_cost(problem, *cost, relaxation.sharpness);
+            *cost = k < problem->cost_count ? point_cost_open(arena, problem, *cost, relaxation.sharpness,
+                                                              first_strength(problem, k))
+                                            : point_cost_spread(problem, *cost, relaxation.sharpness);
         if (problem->time >= 0 && !(cost->place.fixed >> problem->time & 1))
             cost->formula = expr_scale(pool, relaxation.pace, cost->formula);
     }
@@ -191,6 +165,10 @@ const System *relaxed_system(Arena *arena, const Relaxer *relaxer, Relaxation re
     if (relaxation.pace < 1)
         slow_equations(arena, relaxation.pace, relaxed);
     const System *system = system_derive(arena, relaxed);
+    for (int k = 0; k < relaxer->problem->cost_count; k++)
+        if (is_point_source(arena, relaxed, &relaxer->problem->costs[k]))
+            point_cost_close(arena, system, relaxer->problem->costs[k], relaxation.sharpness,
+                             first_strength(relaxed, k));
     for (int k = 0; k < relaxed->limit_count; k++)
         limit_close(soft_limit(arena, relaxer, k, relaxation.sharpness), system);
     return system;

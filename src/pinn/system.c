@@ -12,7 +12,7 @@ static void add_pointwise(Derivation *derivation, int field, const Expr *formula
     const char *name = problem->field_names[field];
     name = place.fixed ? text_format(arena, "%s at %s", name, place_print(arena, problem, &place))
                        : text_format(arena, "%s equation", name);
-    Part part = {formula, place, 0, 0};
+    Part part = {formula, place, 0, 0, NULL};
     add_relation(derivation, (Relation){place.fixed ? RELATION_CONDITION : RELATION_EQUATION, field, name,
                                         problem->coordinates_of[0] & ~place.fixed, 1,
                                         COPY(arena, Part, &part, 1), origin});
@@ -101,7 +101,7 @@ static void add_stationarity(Derivation *derivation, int index, Place slice) {
             continue;
         PUSH(arena, relation.parts, relation.part_count,
              {tidied(derivation, expr_mul(derivation->pool, weight, found->term.coefficient)), found->place,
-              problem->coordinates_of[0] & ~control->of & ~found->place.fixed, 0});
+              problem->coordinates_of[0] & ~control->of & ~found->place.fixed, 0, NULL});
     }
     add_relation(derivation, relation);
 }

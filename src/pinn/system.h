@@ -17,7 +17,9 @@ typedef struct {
     const Expr *formula; // no EXPR_DIFF
     Place place;
     uint32_t integrated;
-    int side; // on an inner line: the limit from below (-1) or above (1); else 0
+    int side;           // on an inner line: the limit from below (-1) or above (1); else 0
+    const Expr *factor; // NULL, or a formula of the inputs that is read where the first part is, and
+                        // multiplies this one
 } Part;
 
 // The sum of the parts is zero at each value of the coordinates in `over`. Each coordinate is, for each part,

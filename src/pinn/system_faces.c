@@ -138,7 +138,7 @@ static void add_adjoint_condition(Face *face, const Varied *term) {
                      "concentrated on the face. Put the cost on a band of the domain, with a weight",
                      term->order ? "a derivative of " : "", problem->field_names[term->field],
                      face_name(face));
-    Part part = {normalized(face, e, subject), face->variation.place, 0, 0};
+    Part part = {normalized(face, e, subject), face->variation.place, 0, 0, NULL};
     for (int r = face->first_relation; r < derivation->system->relation_count; r++)
         if (derivation->system->relations[r].parts->formula == part.formula)
             return;

@@ -128,9 +128,9 @@ static void add_join(const Crossing *crossing, const Seam *seam, int field, cons
     for (int r = seam->first_relation; !source && r < derivation->system->relation_count; r++)
         if (derivation->system->relations[r].parts->formula == e)
             return;
-    Part parts[] = {{e, seam->below, 0, -side},
-                    {expr_neg(derivation->pool, e), seam->above, 0, side},
-                    {source, seam->costs.place, 0, 0}};
+    Part parts[] = {{e, seam->below, 0, -side, NULL},
+                    {expr_neg(derivation->pool, e), seam->above, 0, side, NULL},
+                    {source, seam->costs.place, 0, 0, NULL}};
     int count = source && !expr_is_zero(source) ? 3 : 2;
     const char *name = text_format(derivation->arena, "%s%s across %s", problem->field_names[field], what,
                                    seam_name(crossing, seam));

@@ -168,6 +168,26 @@ static PartPoints place_part(Sampler *sampler, const TermPart *part, const Subgr
     return points;
 }
 
+typedef struct {
+    const Sampler *sampler;
+    const int *nodes;
+} Spot;
+
+static double input_at_spot(void *context, const Expr *leaf) {
+    const Spot *spot = context;
+    int d = leaf->index;
+    return axis_input(&spot->sampler->network->axes[d], spot->sampler->axes[d].nodes[spot->nodes[d]].at);
+}
+
+static void apply_factor(const Sampler *sampler, const TermPoints *term, const PartPoints *points) {
+    for (size_t row = 0; points->part->factor && row < (size_t)term->row_count; row++) {
+        Spot spot = {sampler, term->parts->nodes + row * term->parts->group * sampler->network->axis_count};
+        double factor = expr_value(points->part->factor, input_at_spot, &spot);
+        for (int member = 0; member < points->group; member++)
+            points->weights[row * points->group + member] *= factor;
+    }
+}
+
 Collocation *collocation_create(Arena *arena, const Separable *network, AxisNodes *axes, const Term *terms,
                                 int term_count, Sampling sampling) {
     Sampler sampler = {arena, network, axes, {sampling.seed}};
@@ -190,6 +210,8 @@ Collocation *collocation_create(Arena *arena, const Separable *network, AxisNode
         for (int k = 0; k < term->part_count; k++)
             points->parts[k] = place_part(&sampler, &term->parts[k], &rows,
                                           term->weight / (1 + term->ripple_relief), sampling.as_loss);
+        for (int k = 0; k < term->part_count; k++)
+            apply_factor(&sampler, points, &points->parts[k]);
         collocation->row_count += rows.count;
     }
     return collocation;

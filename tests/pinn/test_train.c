@@ -112,6 +112,16 @@ TEST(a_limit_holds_across_a_jump_in_the_target) {
                   1e-2);
 }
 
+// T = a(t) sin(πx), with a' = u - a.
+TEST(a_cheap_control_meets_a_target_at_a_point) {
+    assert_solves(arena,
+                  "domain: {t: [0, 1], x: [0, 1]}\nstates: [T]\ncontrols: {u: {of: [t]}}\n"
+                  "equations: [T_t = T_xx/pi^2 + u*sin(pi*x)]\nconditions: {t = 0: T = 0, boundary: T = 0}\n"
+                  "minimize:\n  t = 1, x = 0.5: (T - 1)^2\n  domain: 1e-3*u^2\n"
+                  "exact:\n  u: exp(t - 1)/(1e-3 + (1 - exp(-2))/2)\n",
+                  2e-2);
+}
+
 // T = q (1 - r²)/4, so the cost (q/4 - 1)² + q²/16 is least at q = 2.
 TEST(a_cost_may_read_a_state_on_the_axis) {
     assert_solves(arena,
@@ -280,6 +290,7 @@ int main(void) {
         cmocka_unit_test(a_limit_is_reached_and_held),
         cmocka_unit_test(a_position_limit_is_held_between_given_ends),
         cmocka_unit_test(a_limit_holds_across_a_jump_in_the_target),
+        cmocka_unit_test(a_cheap_control_meets_a_target_at_a_point),
         cmocka_unit_test(a_cost_may_read_a_state_on_the_axis),
         cmocka_unit_test(flux_is_continuous_between_layers),
         cmocka_unit_test(data_that_disagree_at_a_corner_are_solved_well),
