@@ -23,6 +23,14 @@ struct Gauge {
     double *response;
 };
 
+// A factor holds only inputs, so any scales and unknowns will do.
+static double factor_size(Arena *arena, const Problem *problem, const Relation *relation, const Part *part) {
+    Gauge *gauge = gauge_create_placed(arena, problem, &relation->parts[0].place, part->factor, false);
+    return gauge_read(gauge, NEW(arena, Scale, problem->field_count),
+                      NEW(arena, double, problem->unknown_count), false)
+        .magnitude;
+}
+
 Gauge *gauge_create(Arena *arena, const Problem *problem, const Relation *relation) {
     Gauge *gauge = NEW(arena, Gauge, 1);
     *gauge = (Gauge){problem, relation->field, relation->part_count,
@@ -35,12 +43,7 @@ Gauge *gauge_create(Arena *arena, const Problem *problem, const Relation *relati
         for (int c = 0; c < channels.count; c++)
             formulas[1 + c] = expr_partial(problem->pool, part->formula, channels.items[c]);
         const Program *program = program_compile(arena, formulas, 1 + channels.count, ~0U);
-        double volume = part->factor
-                            ? gauge_read(gauge_create_placed(arena, problem, &relation->parts[0].place,
-                                                             part->factor, false),
-                                         NULL, NULL, false)
-                                  .magnitude
-                            : 1;
+        double volume = part->factor ? factor_size(arena, problem, relation, part) : 1;
         for (int c = 0; c < problem->coordinate_count; c++)
             volume *= part->integrated >> c & 1 ? problem->inputs[c].high - problem->inputs[c].low : 1;
         gauge->parts[k] = (GaugePart){*part, channels, program, program_registers(arena, program), volume};
