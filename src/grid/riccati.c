@@ -2,11 +2,13 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <math.h>
 
 #include "grid/vector.h"
 
 // Responses are kept for this many step lengths, while the equations' matrices stay the same.
 enum { KEPT_RESPONSES = 12 };
+enum { BAND = 128 };
 
 typedef struct {
     int step, version;
@@ -130,7 +132,7 @@ static void add_future(const Riccati *riccati, int step, const double *response)
                             response + places[j], lanes, 1, riccati->pulls + places[i], lanes);
 }
 
-// own = responseᵀ (H + P) response
+// own = responseᵀ (H + P) response, in bands of rows from the diagonal on
 static void condense(Riccati *riccati, int step, double *response) {
     const Grid *grid = riccati->grid;
     Window in = window_on(riccati, step, response), out = window_on(riccati, step, riccati->pulls);
@@ -142,9 +144,10 @@ static void condense(Riccati *riccati, int step, double *response) {
     vector_zero(lanes * lanes, riccati->own);
     for (int row = 0; row <= grid_step_rows(grid, step).count; row++) {
         size_t first = (size_t)row * grid->width * lanes;
-        if (row > 0)
-            cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, in.lanes, in.lanes, grid->size, 1,
-                        response + first, in.lanes, riccati->pulls + first, in.lanes, 1, riccati->own,
+        for (size_t top = 0; row > 0 && top < lanes; top += BAND)
+            cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)fmin(BAND, (double)(lanes - top)),
+                        (int)(lanes - top), grid->size, 1, response + first + top, in.lanes,
+                        riccati->pulls + first + top, in.lanes, 1, riccati->own + top * (lanes + 1),
                         in.lanes);
         for (int column = 0; column < grid->width; column++) {
             int lane = lane_of(riccati, step, row, column);
