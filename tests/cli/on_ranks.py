@@ -36,12 +36,17 @@ def test_rows_gradient_and_gram_matrix_agree(ranks: int) -> None:
 
 
 def test_whole_solves_agree() -> None:
-    found = []
+    """Each step amplifies rounding by the condition of JᵀJ, and the more so as the damping falls."""
+    histories, answers = [], []
     for ranks in 1, 2, 4:
         assert solve(ranks, HEAT).stdout.count("The result is in") == 1
         assert summary("out")["status"] == "verified"
-        found.append(losses() + evaluate("out", "t,x\n0.3,0.4\n")["u"])
-    assert found[1:] == [pytest.approx(found[0], rel=1e-6)] * 2
+        histories.append(losses())
+        answers.append(evaluate("out", "t,x\n0.3,0.4\n")["u"])
+    for history in histories[1:]:
+        assert history[:4] == pytest.approx(histories[0][:4], rel=1e-9)
+        assert history == pytest.approx(histories[0], rel=1e-4)
+    assert answers[1:] == [pytest.approx(answers[0], rel=1e-6)] * 2
 
 
 def test_the_papers_preset_agrees_and_resumes() -> None:
