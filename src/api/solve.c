@@ -4,6 +4,7 @@
 #include "api/call.h"
 #include "api/job.h"
 #include "api/team.h"
+#include "base/ranks.h"
 #include "grid/form.h"
 
 static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
@@ -20,10 +21,12 @@ typedef struct {
     double check_reserve;  // seconds of the time limit that training leaves
     TrainingOutcome ended; // how training last ended
     bool out_of_time;
+    bool off_balance; // the trainer has been given lopsided guesses
     Trained trained;
 } Solver;
 
-static Trainer start_trainer(Job *job) {
+static Trainer start_trainer(Solver *solver) {
+    Job *job = solver->job;
     const ModelFile *file = job_resume(job, "solve");
     Trained *resume = NULL;
     if (file) {
@@ -35,6 +38,7 @@ static Trainer start_trainer(Job *job) {
         if (paper != job->run.paper_preset)
             fail(ERROR_INPUT, "the run in %s was made with%s --preset paper: resume it in the same way",
                  job->options.output, paper ? "" : "out");
+        solver->off_balance = json_is_true(json_object_get(file->details, "off_balance"));
         resume = NEW(job->arena, Trained, 1);
         *resume = (Trained){.model = file->model,
                             .iterations = json_integer_value(json_object_get(file->details, "iterations")),
@@ -42,16 +46,18 @@ static Trainer start_trainer(Job *job) {
                             .cost = NAN,
                             .state = state};
     }
-    return team_trainer(job->run.paper_preset ? paper_trainer : default_trainer, job->arena, job->problem,
+    const Problem *problem =
+        solver->off_balance ? problem_off_balance(job->arena, job->problem) : job->problem;
+    return team_trainer(job->run.paper_preset ? paper_trainer : default_trainer, job->arena, problem,
                         &job->run, resume);
 }
 
 // With no verdict yet.
 static Answer trained_answer(Arena *arena, const Solver *solver) {
     const Trained *trained = &solver->trained;
-    json_t *details =
-        json_pack("{sb sI ss}", "paper", solver->job->run.paper_preset, "iterations",
-                  (json_int_t)trained->iterations, "state", trained->state ? trained->state : "{}");
+    json_t *details = json_pack("{sb sb sI ss}", "paper", solver->job->run.paper_preset, "off_balance",
+                                solver->off_balance, "iterations", (json_int_t)trained->iterations, "state",
+                                trained->state ? trained->state : "{}");
     return (Answer){
         .kind = "solve",
         .method = "pinn",
@@ -219,6 +225,22 @@ static Answer best_of_further_rounds(Solver *solver, Answer latest) {
     return best;
 }
 
+// The optimality system holds at a saddle too, so more training cannot leave one. A new start can.
+static Answer best_of_two_starts(Solver *solver, Answer first) {
+    Job *job = solver->job;
+    if (!first.verdict.at_saddle || solver->off_balance || job->run.paper_preset ||
+        job->run.iterations >= 0 || ranks_count() > 1 || run_must_stop(&job->run))
+        return best_of_further_rounds(solver, first);
+    Answer kept = answer_copy(job->arena, &first);
+    run_note(&job->run, "The check finds a saddle of the cost: starting again from lopsided controls.");
+    solver->off_balance = true;
+    solver->trainer =
+        default_trainer(job->arena, problem_off_balance(job->arena, job->problem), &job->run, NULL);
+    train(solver);
+    Answer second = best_of_further_rounds(solver, judge(job->arena, solver));
+    return is_better(&second, kept.verdict.excess, &job->run) ? second : kept;
+}
+
 static Outcome solve_by_network(Job *job) {
     Solver solver = {.job = job, .grid_can_tell = true, .tol = job->run.tol};
     if (!job->options.no_check) {
@@ -226,10 +248,10 @@ static Outcome solve_by_network(Job *job) {
         solver.check_reserve = first_check_share * job->options.time_limit;
     }
     job_open_device(job);
-    solver.trainer = start_trainer(job);
+    solver.trainer = start_trainer(&solver);
     job->train_seconds = run_seconds(&job->run);
     train(&solver);
-    Answer answer = best_of_further_rounds(&solver, judge(job->arena, &solver));
+    Answer answer = best_of_two_starts(&solver, judge(job->arena, &solver));
     if (answer.verdict.status == STATUS_INACCURATE)
         answer.verdict.message =
             text_format(job->arena, "%s %s", answer.verdict.message, advice(job->arena, &solver));

@@ -27,6 +27,7 @@ typedef struct {
     const char *grid;             // "64 x 64 cells, 128 steps"
     int time_count;
     double *times, *errors_by_time; // [time], [time][state]: the model against the replay of its control
+    bool at_saddle;                 // the grid left the model for a lower cost
     const Model *reference;         // the grid's estimate of the optimum (parameters at their middle)
 } Verdict;
 

@@ -324,6 +324,7 @@ Verdict measures_verdict(Arena *arena, const Measures *measures, bool settled) {
     Verdict verdict = verdict_without_grid(STATUS_UNCHECKED, NULL);
     verdict.grid = study_describe(arena, study);
     conclude(arena, measures, settled, &verdict);
+    verdict.at_saddle = verdict.status == STATUS_INACCURATE && study->left_saddle;
     verdict.violations = NEW(arena, double, problem->limit_count);
     for (int limit = 0; limit < problem->limit_count; limit++)
         verdict.violations[limit] = measures->limits[limit].error * measures->limits[limit].scale;

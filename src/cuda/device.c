@@ -17,7 +17,7 @@ LeastSquares device_loss(Arena *arena, const Run *run, const Model *model, const
 }
 
 GaussNewton *device_gauss_newton(Arena *arena, const Run *run, LeastSquares problem) {
-    return gauss_newton_create_with(arena, problem,
-                                    run->gpu ? gpu_normal_equations(arena, run->gpu, problem)
-                                             : normal_equations_create(arena, problem));
+    return gauss_newton_create(arena, problem,
+                               run->gpu ? gpu_normal_equations(arena, run->gpu, problem)
+                                        : normal_equations_create(arena, problem));
 }

@@ -186,10 +186,6 @@ static void read_field(const Study *study, const Solution *solution, int field, 
         *sample = *sample < control->min ? control->min : *sample > control->max ? control->max : *sample;
 }
 
-void study_read_field(const Study *study, Level level, int field, const Raster *raster, double *samples) {
-    read_field(study, &study->solutions[level], field, raster, samples);
-}
-
 static void compare(Study *study) {
     int per_element[AXES], least = LEAST_SAMPLES[study->form->problem->coordinate_count];
     for (int a = 0; a < AXES; a++) {
@@ -204,7 +200,8 @@ static void compare(Study *study) {
     for (Level level = COARSE; level <= FINE; level++) {
         study->samples[level] = NEW(study->sample_arena, double, study->field_count *size);
         for (int field = 0; field < study->field_count; field++)
-            study_read_field(study, level, field, &study->raster, study->samples[level] + field * size);
+            read_field(study, &study->solutions[level], field, &study->raster,
+                       study->samples[level] + field * size);
     }
     for (int field = 0; field < study->field_count; field++) {
         const double *fine = study->samples[FINE] + field * size;

@@ -68,9 +68,6 @@ double *study_replay(Arena *arena, const Study *study, Level level, Source sourc
 // NaN if it is not optimizing, or the equations cannot be solved.
 double study_uncontrolled_cost(const Study *study);
 
-// Samples of a solution; a control is within its bounds if it was optimized.
-void study_read_field(const Study *study, Level level, int field, const Raster *raster, double *samples);
-
 // Why it has no solution.
 const char *study_fault(const Study *study);
 // "3 x 4 elements of degree 8, 12 steps of 5 stages"

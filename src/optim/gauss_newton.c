@@ -18,11 +18,7 @@ typedef struct GaussNewtonWork {
     double *trials; // [MOST_CORRECTIONS][rows + weights]
 } Work;
 
-GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem) {
-    return gauss_newton_create_with(arena, problem, normal_equations_create(arena, problem));
-}
-
-GaussNewton *gauss_newton_create_with(Arena *arena, LeastSquares problem, NormalEquations equations) {
+GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem, NormalEquations equations) {
     size_t count = (size_t)problem.weight_count;
     Work *work = NEW(arena, Work, 1);
     *work = (Work){.equations = equations,

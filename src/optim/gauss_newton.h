@@ -15,9 +15,8 @@ typedef struct {
     struct GaussNewtonWork *work;
 } GaussNewton;
 
-// With its matrices on the CPU, or wherever `equations`, which must be those of `problem`, keeps them.
-GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem);
-GaussNewton *gauss_newton_create_with(Arena *arena, LeastSquares problem, NormalEquations equations);
+// `equations` must be those of `problem`.
+GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem, NormalEquations equations);
 
 // Moves `weights` downhill. False, with the weights as they were, if no damping lowers the loss.
 bool gauss_newton_step(GaussNewton *optimizer, double *weights);

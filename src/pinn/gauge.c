@@ -61,7 +61,8 @@ Gauge *gauge_create_placed(Arena *arena, const Problem *problem, const Place *pl
     return gauge_create(arena, problem, &(Relation){.field = -1, .part_count = 1, .parts = &part});
 }
 
-double wave_number(const Problem *problem, int coordinate) {
+// That of a smooth change along a coordinate.
+static double wave_number(const Problem *problem, int coordinate) {
     return 2 / (problem->inputs[coordinate].high - problem->inputs[coordinate].low);
 }
 

@@ -24,6 +24,3 @@ Reading gauge_read(Gauge *gauge, const Scale *scales, const double *unknowns, bo
 
 // How far the relation moves when every field moves by its size.
 double reading_reach(const Problem *problem, const Reading *reading, const Scale *scales);
-
-// That of a smooth change along a coordinate.
-double wave_number(const Problem *problem, int coordinate);

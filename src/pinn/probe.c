@@ -5,8 +5,8 @@
 
 enum { FIELD_POINTS = 2000, COST_POINTS = 30000, LIMIT_POINTS = 20000 };
 
-Probed probe_terms(Arena *arena, const Separable *network, AxisNodes *nodes, const Term *terms,
-                   int term_count, Sampling sampling, const double *unknowns) {
+static Probed probe_terms(Arena *arena, const Separable *network, AxisNodes *nodes, const Term *terms,
+                          int term_count, Sampling sampling, const double *unknowns) {
     const Collocation *collocation = collocation_create(arena, network, nodes, terms, term_count, sampling);
     double *rows = NEW(arena, double, collocation->row_count);
     Arena *scratch = arena_create(arena);

@@ -9,10 +9,6 @@ typedef struct {
     const double *rows;
 } Probed;
 
-// Any terms, at the network's own weights.
-Probed probe_terms(Arena *arena, const Separable *network, AxisNodes *nodes, const Term *terms,
-                   int term_count, Sampling sampling, const double *unknowns);
-
 // Term f is field f, on points that are evenly spread and the same at every call.
 Probed probe_fields(Arena *arena, const Objective *objective, const Separable *network,
                     const double *unknowns);

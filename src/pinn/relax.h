@@ -8,9 +8,8 @@ typedef struct {
     double pace;
     // Each control pays this, in parts of the cost's scale, for leaving its guess by its size.
     double caution;
-    // What no smooth field can hold is softened: a limit is the stiffer for it, a control that has
-    // bounds but no price pays its inverse, and a cost at a point is spread over a width that shrinks with
-    // its root.
+    // What no smooth field can hold is softened, the less as this grows: a limit has a barrier and a control
+    // with bounds but no price has a price, both its inverse, and a cost at a point is spread over a width.
     double sharpness;
 } Relaxation;
 

@@ -111,3 +111,24 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
         training->continuation = continuation;
     return (Trainer){training, train, result};
 }
+
+const Problem *problem_off_balance(Arena *arena, const Problem *problem) {
+    ExprPool *pool = problem->pool;
+    const Scale *scales = relaxer_create(arena, problem, NULL).scales;
+    Problem *tilted = COPY(arena, Problem, problem, 1);
+    tilted->controls = COPY(arena, Control, problem->controls, problem->control_count);
+    for (int c = 0; c < problem->control_count; c++) {
+        Control *control = &tilted->controls[c];
+        Scale scale = scales[problem_control_field(problem, c)];
+        const Expr *tilt = expr_number(pool, 0.3);
+        for (int d = 0; d < problem->coordinate_count; d++) {
+            const Input *input = &problem->inputs[d];
+            const Expr *from_low = expr_sub(pool, expr_input(pool, d), expr_number(pool, input->low));
+            if (control->of >> d & 1)
+                tilt = expr_add(pool, tilt, expr_scale(pool, 0.3 / (input->high - input->low), from_low));
+        }
+        control->guess = expr_add(pool, control->guess ? control->guess : expr_number(pool, scale.offset),
+                                  expr_scale(pool, scale.size / (c + 1), tilt));
+    }
+    return tilted;
+}

@@ -32,6 +32,10 @@ typedef struct {
     Trained (*result)(void *self);
 } Trainer;
 
+// A copy of the problem whose controls have lopsided guesses, which lead away from a saddle that symmetry
+// holds.
+const Problem *problem_off_balance(Arena *arena, const Problem *problem);
+
 // `resume`, which may be NULL, needs model, iterations, history and state.
 Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume);
 Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume);

@@ -237,3 +237,17 @@ def test_export_refuses_bad_names_and_spares_other_files(ode: Path) -> None:
     write("mine.c", "int mine;")
     assert "in the way" in refusal("export", ode, "-o", ".", "--name", "mine")
     assert sorted(os.listdir()) == ["mine.c", "ours.c", "ours.h", "ours_test.c"]
+
+
+def test_a_saddle_is_left_and_the_result_resumes():
+    """Doing nothing meets the optimality system. The best is u = ±1/√2, at a cost of 3/4."""
+    write(
+        "even.yaml",
+        "domain: {t: [0, 1]}\nstates: [y]\ncontrols: {u: {of: []}}\nequations: [y_t = u]\n"
+        "conditions: {t = 0: y = 0}\nminimize: {domain: u^2, t = 1: (y^2 - 1)^2}\n",
+    )
+    assert "saddle" in pinnace("solve", "even.yaml", "-o", "out").stderr
+    found = summary("out")
+    assert (found["status"], found["cost"]) == ("verified", pytest.approx(0.75, rel=1e-4))
+    pinnace("solve", "even.yaml", "-o", "out", "--resume", "--iterations", found["iterations"])
+    assert summary("out")["status"] == "verified"

@@ -23,8 +23,9 @@ static void valley_pull_back(void *self, const double *rows, double *product) {
 }
 
 static GaussNewton *valley_optimizer(Arena *arena) {
-    return gauss_newton_create(arena, (LeastSquares){NEW(arena, double, 1), 2, 2, valley_rows,
-                                                     valley_linearize, valley_pull_back, NULL});
+    LeastSquares valley = {NEW(arena, double, 1), 2,   2, valley_rows, valley_linearize,
+                           valley_pull_back,      NULL};
+    return gauss_newton_create(arena, valley, normal_equations_create(arena, valley));
 }
 
 TEST(a_curved_valley_takes_few_steps) {
