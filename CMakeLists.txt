@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(pinnace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Optimal control of differential equations that are stated as formulas")
 
@@ -6,9 +6,14 @@ option(PINNACE_TESTS "Build the unit tests" ON)
 option(PINNACE_CUDA "Build the module for --device cuda, which needs the CUDA toolkit" OFF)
 option(PINNACE_MPI "Let `mpirun pinnace solve` share the training among ranks" OFF)
 
-set(CMAKE_C_STANDARD 17)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Pinnace needs GCC 16, and ${CMAKE_C_COMPILER} is ${CMAKE_C_COMPILER_VERSION}.")
+endif()
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -30,11 +35,17 @@ find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 set(libraries PkgConfig::LIBRARIES OpenMP::OpenMP_C csv umfpack klu lbfgsb m ${CMAKE_DL_LIBS})
 add_link_options(LINKER:--as-needed)
 
+# Writes those files as a list of src/base/embedded.h.
 function(embed list)
-  add_custom_command(
-    OUTPUT ${list}.c DEPENDS cmake/embed.cmake ${ARGN} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DLIST=${list} "-DFILES=${ARGN}" -DOUTPUT=${list}.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path FILENAME name)
+    list(LENGTH entries index)
+    string(APPEND texts "static const char text${index}[] = {\n#embed \"${path}\" suffix(,)\n0};\n")
+    list(APPEND entries "{\"${name}\", text${index}, sizeof text${index} - 1}")
+  endforeach()
+  list(JOIN entries ",\n" entries)
+  file(CONFIGURE OUTPUT ${list}.c
+       CONTENT "#include \"base/embedded.h\"\n${texts}const Embedded ${list}[] = {\n${entries},\n{}};\n")
 endfunction()
 file(GLOB examples CONFIGURE_DEPENDS examples/*.yaml examples/*.csv)
 file(GLOB assets CONFIGURE_DEPENDS src/output/assets/*)
@@ -73,7 +84,7 @@ if(PINNACE_TESTS)
   enable_testing()
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/test_*.c)
   foreach(source IN LISTS test_sources)
-    get_filename_component(name ${source} NAME_WE)
+    cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE tests)
     target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")

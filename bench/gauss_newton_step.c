@@ -75,12 +75,12 @@ static void time_steps(void *context) {
 int main(int argument_count, char **arguments) {
     int sizes[3] = {0};
     for (int i = 0; argument_count == 5 && i < LENGTH(sizes); i++)
-        sizes[i] = (int)strtol(arguments[2 + i], NULL, 10);
+        sizes[i] = (int)strtol(arguments[2 + i], nullptr, 10);
     if (sizes[0] < 1 || sizes[1] < 1 || sizes[2] < 1) {
         fputs("usage: gauss_newton_step cpu|cuda WIDTH POINTS STEPS\n", stderr);
         return ERROR_INPUT;
     }
-    Request request = {arena_create(NULL), !strcmp(arguments[1], "cuda"), sizes[0], sizes[1], sizes[2]};
+    Request request = {arena_create(nullptr), !strcmp(arguments[1], "cuda"), sizes[0], sizes[1], sizes[2]};
     Error error;
     if (!attempt(time_steps, &request, &error))
         fprintf(stderr, "%s\n", error.message);

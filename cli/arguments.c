@@ -26,11 +26,11 @@ void print_command_help(const Command *command) {
     printf("usage: pinnace %s %s\n\n%s.\n\n", command->name, command->usage, command->help);
     const pinnace_option *option;
     for (int i = 0; (option = pinnace_option_at(i)); i++)
-        if (pinnace_option_find(command->name, option->name, NULL))
+        if (pinnace_option_find(command->name, option->name, nullptr))
             print_option(option->name, option->value, option->help);
     if (command->reads_problem)
         print_option("set", "NAME=VALUE", "override a constant; may be repeated");
-    print_option("help", NULL, "show this");
+    print_option("help", nullptr, "show this");
 }
 
 // Takes `--name value`, `--name=value` or `-o value`. Returns the number of words used.
@@ -44,7 +44,7 @@ static int read_option(Arguments *given, char **words) {
 
     pinnace_error error;
     bool is_override = command->reads_problem && !strcmp(name, "set");
-    const pinnace_option *option = is_override ? NULL : pinnace_option_find(command->name, name, &error);
+    const pinnace_option *option = is_override ? nullptr : pinnace_option_find(command->name, name, &error);
     if (!option && !is_override)
         exit_with_usage(command, "%s", error.message);
     bool takes_next = !equals && (is_override || option->value);

@@ -14,26 +14,26 @@ typedef struct {
     int least_operands, most_operands;
     bool reads_problem;                 // so it takes --set
     int (*run)(const Arguments *given); // returns the exit code
-    pinnace_result *(*compute)(const pinnace_problem *, const pinnace_options *, pinnace_error *); // or NULL
+    pinnace_result *(*compute)(const pinnace_problem *, const pinnace_options *, pinnace_error *); // or null
 } Command;
 
 struct Arguments {
     const Command *command;
     int operand_count, override_count, setting_count;
     const char *operands[MOST_OPERANDS];
-    const char *overrides[MOST_OPTIONS + 1]; // ended by NULL
+    const char *overrides[MOST_OPTIONS + 1]; // ended by null
     struct {
         const pinnace_option *option;
         const char *value;
     } settings[MOST_OPTIONS];
 };
 
-// `words` follow the command's name, and end with NULL. Exits on a mistake, or after --help.
+// `words` follow the command's name, and end with null. Exits on a mistake, or after --help.
 void arguments_read(Arguments *given, const Command *command, char **words);
 
-// The command line over the problem's `solver` key over the defaults. `problem` may be NULL.
+// The command line over the problem's `solver` key over the defaults. `problem` may be null.
 pinnace_options arguments_options(const Arguments *given, const pinnace_problem *problem);
 
 void print_command_help(const Command *command);
-_Noreturn void exit_with_usage(const Command *command, const char *format, ...)
+[[noreturn]] void exit_with_usage(const Command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -16,11 +16,11 @@ static int tell(const pinnace_error *error) {
     return error->code;
 }
 
-static void list_examples(void) {
+static void list_examples() {
     const char *name;
     for (int i = 0; (name = pinnace_example_name(i)); i++) {
         const char *ending = strstr(name, ".yaml"),
-                   *title = strstr(pinnace_example_text(name, NULL), "title: ");
+                   *title = strstr(pinnace_example_text(name, nullptr), "title: ");
         title = title ? title + strlen("title: ") : "";
         if (ending)
             printf("%-18.*s %.*s\n", (int)(ending - name), name, (int)strcspn(title, "\n"), title);
@@ -79,7 +79,7 @@ static int exit_code(pinnace_status status) {
 }
 
 static int run_computation(const Arguments *given) {
-    if (!arguments_options(given, NULL).output)
+    if (!arguments_options(given, nullptr).output)
         exit_with_usage(given->command, "name a folder for the result with -o");
     pinnace_options options;
     pinnace_error error;
@@ -112,7 +112,7 @@ static pinnace_result *load_result(const char *folder, const pinnace_options *op
 }
 
 static int run_eval(const Arguments *given) {
-    pinnace_options options = arguments_options(given, NULL);
+    pinnace_options options = arguments_options(given, nullptr);
     pinnace_error error;
     pinnace_result *result = load_result(given->operands[0], &options);
     pinnace_eval_csv(result, given->operands[1], stdout, &error);
@@ -122,7 +122,7 @@ static int run_eval(const Arguments *given) {
 }
 
 static int run_export(const Arguments *given) {
-    pinnace_options options = arguments_options(given, NULL);
+    pinnace_options options = arguments_options(given, nullptr);
     if (!options.output || !options.name)
         exit_with_usage(given->command, "`export` needs both -o and --name");
     pinnace_error error;
@@ -136,13 +136,13 @@ static int run_export(const Arguments *given) {
 // clang-format off
 static const Command commands[] = {
     {"example", "[NAME]", "List the built-in examples, or print one",
-     0, 1, false, run_example, NULL},
+     0, 1, false, run_example, nullptr},
     {"explain", "FILE", "Print the problem as understood, and its optimality system",
-     1, 1, true, run_explain, NULL},
+     1, 1, true, run_explain, nullptr},
     {"solve", "FILE -o DIR", "Find the state, control and adjoint, and check them on a grid",
      1, 1, true, run_computation, pinnace_solve},
     {"eval", "DIR POINTS.csv", "Print a result's fields at the points of a table",
-     2, 2, false, run_eval, NULL},
+     2, 2, false, run_eval, nullptr},
     {"simulate", "FILE -o DIR", "Run the equations under a given control",
      1, 1, true, run_computation, pinnace_simulate},
     {"surrogate", "FILE -o DIR", "Train a network that predicts a plant one period ahead",
@@ -150,7 +150,7 @@ static const Command commands[] = {
     {"learn", "FILE -o DIR", "Learn a feedback policy, and score it on a grid beside three baselines",
      1, 1, true, run_computation, pinnace_learn},
     {"export", "DIR -o FOLDER --name NAME", "Write a result as plain C",
-     1, 1, false, run_export, NULL},
+     1, 1, false, run_export, nullptr},
     {0},
 };
 // clang-format on
@@ -171,20 +171,20 @@ static const Command *find_command(const char *name) {
     for (const Command *command = commands; name && command->name; command++)
         if (!strcmp(command->name, name))
             return command;
-    return NULL;
+    return nullptr;
 }
 
-static void leave_as_first_rank(void) {
-    pinnace_ranks_leave(NULL);
+static void leave_as_first_rank() {
+    pinnace_ranks_leave(nullptr);
 }
 
 // mpirun would answer any other exit code by killing rank 0, which has the result or the message.
-static void leave_as_later_rank(void) {
-    pinnace_ranks_leave(NULL);
+static void leave_as_later_rank() {
+    pinnace_ranks_leave(nullptr);
     _Exit(0);
 }
 
-static void join_ranks(void) {
+static void join_ranks() {
     bool is_first = pinnace_ranks_join() == 0;
     atexit(is_first ? leave_as_first_rank : leave_as_later_rank);
     if (!is_first && !(freopen("/dev/null", "w", stdout) && freopen("/dev/null", "w", stderr)))

@@ -12,7 +12,7 @@ static volatile sig_atomic_t stop_requested;
 // Asking again, a while later, ends the process at once. Some senders, such as `timeout`, always ask twice.
 static void request_stop(int number) {
     static time_t first_asked;
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     if (!stop_requested)
         first_asked = now;
     stop_requested = true;
@@ -65,9 +65,9 @@ void progress_start(Display *display, pinnace_options *options) {
     options->listener = display;
 
     struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART}, hangup;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) // as under nohup
-        sigaction(SIGHUP, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+    if (!sigaction(SIGHUP, nullptr, &hangup) && hangup.sa_handler != SIG_IGN) // as under nohup
+        sigaction(SIGHUP, &action, nullptr);
     signal(SIGPIPE, SIG_IGN); // a reader that leaves must not cost the result
 }

@@ -3,11 +3,14 @@ set(module_name pinnace-cuda-${PROJECT_VERSION})
 set(module_folder ${PROJECT_SOURCE_DIR}/src/cuda/module)
 
 if(PINNACE_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES all-major)
+  endif()
   enable_language(CUDA)
-  find_package(CUDAToolkit 11.5 REQUIRED)
+  find_package(CUDAToolkit 13.0 REQUIRED)
   add_library(cuda_module MODULE ${module_folder}/calls.c ${module_folder}/kernels_single.cu
                                  ${module_folder}/kernels_double.cu)
-  set_target_properties(cuda_module PROPERTIES OUTPUT_NAME ${module_name} CUDA_STANDARD 17
+  set_target_properties(cuda_module PROPERTIES OUTPUT_NAME ${module_name} CUDA_STANDARD 20
                                                CUDA_VISIBILITY_PRESET hidden)
   target_include_directories(cuda_module PRIVATE src)
   target_link_libraries(cuda_module PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver)

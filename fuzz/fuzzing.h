@@ -22,7 +22,7 @@ static void call_reader(void *input) {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each target is a program of its own
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    FuzzInput input = {arena_create(NULL), (const char *)bytes, size};
+    FuzzInput input = {arena_create(nullptr), (const char *)bytes, size};
     Error error;
     if (!attempt(call_reader, &input, &error) && (error.kind != ERROR_INPUT || !error.message[0]))
         abort();

@@ -41,8 +41,8 @@ static const Model *small_model(Arena *arena) {
 }
 
 static void write_seed(void *folder) {
-    Arena *arena = arena_create(NULL);
-    History history = {arena, 1, (const char *[]){"loss"}, 0, NULL};
+    Arena *arena = arena_create(nullptr);
+    History history = {arena, 1, (const char *[]){"loss"}, 0, nullptr};
     history_add(&history, 1, 0, (double[]){0.5});
     ProblemSource source = {.text = "p",
                             .size = 1,
@@ -50,7 +50,8 @@ static void write_seed(void *folder) {
                             .overrides = (const char *[]){"a=1"},
                             .attachment_count = 1,
                             .attachments = &(Attachment){"a.csv", "\xff", 1}};
-    Text bytes = model_file_write(arena, &(ModelFile){"solve", source, small_model(arena), &history, NULL});
+    Text bytes =
+        model_file_write(arena, &(ModelFile){"solve", source, small_model(arena), &history, nullptr});
     FILE *file = fopen(text_format(arena, "%s/seed", (const char *)folder), "wb");
     if (!file || fwrite(bytes.data, bytes.length, 1, file) != 1 || fclose(file))
         abort();

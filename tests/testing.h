@@ -33,7 +33,7 @@
 #define assert_contains(text, part)                                                                          \
     do {                                                                                                     \
         const char *text_ = (text), *part_ = (part);                                                         \
-        assert_that(text_ &&strstr(text_, part_), "\"%s\" is not in:\n%s", part_, text_ ? text_ : "");       \
+        assert_that(text_ && strstr(text_, part_), "\"%s\" is not in:\n%s", part_, text_ ? text_ : "");      \
     } while (0)
 
 typedef struct {
@@ -47,7 +47,7 @@ static inline void call_test(void *context) {
 }
 
 static inline void run_in_arena(void (*body)(Arena *arena)) {
-    TestCall call = {body, arena_create(NULL)};
+    TestCall call = {body, arena_create(nullptr)};
     Error error;
     bool passed = attempt(call_test, &call, &error);
     arena_free(call.arena);
@@ -61,4 +61,4 @@ static inline void run_in_arena(void (*body)(Arena *arena)) {
         (void)state;                                                                                         \
         run_in_arena(name##_body);                                                                           \
     }                                                                                                        \
-    static void name##_body(Arena *arena __attribute__((unused)))
+    static void name##_body([[maybe_unused]] Arena *arena)

@@ -15,13 +15,13 @@ static void run_body(void *context) {
     Call *call = context;
     if (!call->locale)
         fail(ERROR_MACHINE, "out of memory");
-    call->arena = arena_create(NULL);
+    call->arena = arena_create(nullptr);
     call->body(call->arena, call->context);
 }
 
 bool api_call(void (*body)(Arena *arena, void *context), void *context, int threads, bool keep,
               pinnace_error *error) {
-    Call call = {body, context, NULL, newlocale(LC_ALL_MASK, "C", (locale_t)0)};
+    Call call = {body, context, nullptr, newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     locale_t callers_locale = uselocale(call.locale);
     int callers_threads = omp_get_max_threads();
     omp_set_num_threads(threads ? threads : callers_threads);
@@ -42,6 +42,6 @@ bool api_call(void (*body)(Arena *arena, void *context), void *context, int thre
     return succeeded;
 }
 
-const char *pinnace_version(void) {
+const char *pinnace_version() {
     return PINNACE_VERSION;
 }

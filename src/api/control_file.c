@@ -26,7 +26,7 @@ static int control_column(const Sheet *sheet, int control) {
 
 static Sheet read_sheet(Arena *arena, const Problem *problem, const char *path) {
     Sheet sheet = {arena, problem, path, .width = 0};
-    CsvColumn *columns = NULL;
+    CsvColumn *columns = nullptr;
     uint32_t needed = 0;
     for (int c = 0; c < problem->control_count; c++)
         needed |= problem->controls[c].of;
@@ -80,7 +80,7 @@ static size_t place_of_row(const Sheet *sheet, const Lattice *lattice, int row) 
     return place;
 }
 
-static _Noreturn void fail_incomplete(const Sheet *sheet, const Control *control) {
+[[noreturn]] static void fail_incomplete(const Sheet *sheet, const Control *control) {
     fail(ERROR_INPUT, "%s must give `%s` at every combination of the values that its coordinates take",
          sheet->path, control->name);
 }

@@ -30,7 +30,7 @@ static void create(Arena *arena, void *context) {
     *plant = (pinnace_plant){arena, task_of_plant(arena, problem, "pinnace_plant_create"),
                              .is_bounded = request->surrogate};
     if (request->surrogate) {
-        Surrogate surrogate = surrogate_load(arena, problem, request->surrogate, NULL);
+        Surrogate surrogate = surrogate_load(arena, problem, request->surrogate, nullptr);
         plant->process = process_on_surrogate(arena, &plant->task, &surrogate);
     } else {
         plant->process = process_on_grid(arena, &plant->task, (PlantResolution){0}, false);
@@ -41,7 +41,7 @@ static void create(Arena *arena, void *context) {
 pinnace_plant *pinnace_plant_create(const pinnace_problem *problem, const char *surrogate,
                                     pinnace_error *error) {
     Request request = {.problem = problem, .surrogate = surrogate};
-    return api_call(create, &request, 1, true, error) ? request.plant : NULL;
+    return api_call(create, &request, 1, true, error) ? request.plant : nullptr;
 }
 
 void pinnace_plant_free(pinnace_plant *plant) {
@@ -60,7 +60,7 @@ const char *pinnace_plant_control(const pinnace_plant *plant, int index, double 
                                   const double **levels, int *level_count) {
     const Problem *problem = plant->task.problem;
     if (index < 0 || index >= problem->control_count)
-        return NULL;
+        return nullptr;
     const Control *control = &problem->controls[index];
     range[0] = control_least(control);
     range[1] = control_most(control);

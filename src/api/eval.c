@@ -38,7 +38,7 @@ static Inputs inputs_in_rows(Arena *arena, const double *rows, int width) {
     return (Inputs){columns, strides};
 }
 
-// Copies a point into the domain, wrapping periodic coordinates. Returns why it cannot, or NULL.
+// Copies a point into the domain, wrapping periodic coordinates. Returns why it cannot, or null.
 static const char *bring_inside(Arena *arena, const Problem *problem, Inputs inputs, size_t point,
                                 double *inside) {
     for (int i = 0; i < problem->input_count; i++) {
@@ -58,12 +58,12 @@ static const char *bring_inside(Arena *arena, const Problem *problem, Inputs inp
                                i < problem->coordinate_count ? "domain" : "range that was trained",
                                input->low, input->high);
     }
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
     pinnace_result *result;
-    const double *rows; // or, if this is NULL:
+    const double *rows; // or, if this is null:
     Inputs inputs;
     size_t point_count;
     double *outputs;
@@ -96,7 +96,7 @@ bool pinnace_eval(pinnace_result *result, const double *inputs, size_t point_cou
 
 bool pinnace_eval_columns(pinnace_result *result, const double *const *columns, const ptrdiff_t *strides,
                           size_t point_count, double *outputs, pinnace_error *error) {
-    return api_call(eval_points, &(Points){result, NULL, {columns, strides}, point_count, outputs},
+    return api_call(eval_points, &(Points){result, nullptr, {columns, strides}, point_count, outputs},
                     result->threads, false, error);
 }
 
@@ -108,7 +108,7 @@ typedef struct {
 
 // A column named as a field (`T`) must not be taken for a coordinate (`t`), and may otherwise hold anything.
 static CsvReader *open_points(Arena *arena, const Problem *problem, const Model *model, const char *path) {
-    CsvColumn *columns = NULL;
+    CsvColumn *columns = nullptr;
     int count = 0;
     for (int i = 0; i < problem->input_count; i++)
         PUSH(arena, columns, count, (CsvColumn){problem->inputs[i].name, true});

@@ -107,7 +107,7 @@ static void run_job(Arena *arena, void *context) {
 }
 
 static pinnace_result *answer_request(Request request, pinnace_error *error) {
-    return api_call(run_job, &request, 0, true, error) ? request.result : NULL;
+    return api_call(run_job, &request, 0, true, error) ? request.result : nullptr;
 }
 
 pinnace_result *job_run(Outcome (*work)(Job *job), const pinnace_problem *problem,
@@ -138,7 +138,7 @@ static bool same_source(const ProblemSource *a, const ProblemSource *b) {
 const ModelFile *job_resume(Job *job, const char *kind) {
     const char *folder = job->options.output, *name = CHECKPOINT_FILE;
     if (!job->options.resume)
-        return NULL;
+        return nullptr;
     if (!folder)
         fail(ERROR_INPUT, "--resume needs the folder of the earlier run as the output");
     Text bytes = folder_read_file(job->arena, folder, name);
@@ -147,7 +147,7 @@ const ModelFile *job_resume(Job *job, const char *kind) {
         bytes = folder_read_file(job->arena, folder, name = MODEL_FILE);
     if (!bytes.data) {
         run_note(&job->run, "Nothing was saved in %s, so this run starts afresh.", folder);
-        return NULL;
+        return nullptr;
     }
     const char *path = text_format(job->arena, "%s/%s", folder, name);
     ModelFile *file = NEW(job->arena, ModelFile, 1);

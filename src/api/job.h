@@ -11,7 +11,7 @@ typedef struct {
     const Problem *problem;
     pinnace_options options;
     Run run;
-    Folder *folder;                      // NULL if nothing is to be written
+    Folder *folder;                      // null if nothing is to be written
     double train_seconds, check_seconds; // the work adds to these
     bool continues_result;               // it was resumed from the folder's result
 } Job;
@@ -24,7 +24,7 @@ pinnace_result *job_run_on_ranks(Outcome (*work)(Job *job), const pinnace_proble
                                  const pinnace_options *options, pinnace_error *error);
 
 // With --resume, the folder's checkpoint or else its model, in the job's pool; otherwise, or if there is
-// neither, NULL. Fails if it is of another kind or problem.
+// neither, null. Fails if it is of another kind or problem.
 const ModelFile *job_resume(Job *job, const char *kind);
 
 // The files of an answer that the grid has just found.

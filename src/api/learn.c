@@ -4,7 +4,8 @@
 #include "output/feedback_outcome.h"
 
 enum { PAPER_LOOK_AHEAD = 11, TIMED_PERIODS = 256 };
-static const double SURROGATE_SHARE = 0.5, LEARNING_SHARE = 0.9; // of the time limit, by their ends
+constexpr double SURROGATE_SHARE = 0.5; // of the time limit, by its end
+constexpr double LEARNING_SHARE = 0.9;  // of the time limit, by its end
 // By the dimension of space: a grid that is quick to learn on, and sensors enough to determine a smooth
 // state.
 static const PlantResolution PRACTICE_GRIDS[TRUNK_AXES] = {
@@ -15,7 +16,7 @@ typedef struct {
     Job *job;
     Task task;
     bool on_grid;
-    Surrogate surrogate;      // of the problem's own sensors; its model is NULL if there is none
+    Surrogate surrogate;      // of the problem's own sensors; its model is null if there is none
     const char *no_surrogate; // why
 } School;
 
@@ -47,7 +48,7 @@ static void find_surrogate(School *school) {
                                            obstacle ? obstacle : "none could be trained");
 }
 
-// The problem with evenly spaced sensors, or NULL if that would add none or too many.
+// The problem with evenly spaced sensors, or null if that would add none or too many.
 static const Problem *with_ample_sensors(Arena *arena, const Problem *problem) {
     int width = problem->coordinate_count, each = AMPLE_SENSORS[width - 1];
     Feedback *feedback = COPY(arena, Feedback, problem->feedback, 1);
@@ -65,14 +66,14 @@ static const Problem *with_ample_sensors(Arena *arena, const Problem *problem) {
     ample->feedback = feedback;
     return feedback->sensor_count > problem->feedback->sensor_count && !surrogate_obstacle(arena, ample)
                ? ample
-               : NULL;
+               : nullptr;
 }
 
 // The plant to learn on need not be limited to the sensors that the policy will have.
 static Surrogate practice_surrogate(const School *school) {
     Job *job = school->job;
     Surrogate best = school->surrogate;
-    const Problem *ample = best.drift > job->run.tol ? with_ample_sensors(job->arena, job->problem) : NULL;
+    const Problem *ample = best.drift > job->run.tol ? with_ample_sensors(job->arena, job->problem) : nullptr;
     Surrogate fuller = ample ? train_within_share(job, ample, false) : best;
     if (fuller.drift < best.drift / 2) {
         run_note(&job->run,
@@ -119,7 +120,7 @@ static void judge(const School *school, Lessons *lessons, Process *practice, con
     lessons->status = STATUS_UNCHECKED;
     lessons->message = "No check on the grid was asked for.";
     if (!job->options.no_check && !run_interrupted(&job->run)) {
-        Entrants entrants = {lessons->learnt.policy, survey, practice, NULL, school->no_surrogate};
+        Entrants entrants = {lessons->learnt.policy, survey, practice, nullptr, school->no_surrogate};
         if (school->surrogate.model)
             entrants.predictor = process_on_surrogate(job->arena, &school->task, &school->surrogate);
         Contest *contest = NEW(job->arena, Contest, 1);

@@ -43,9 +43,9 @@ static const Option table[] = {
      OPTION_REAL, FIELD(time_limit), 1e-3, 1e9},
     {{"iterations", "N", TRAINING, "stop after N steps"},
      OPTION_WHOLE, FIELD(iterations), 0, 1e15},
-    {{"no-check", NULL, TRAINING, "leave out the check on the grid"},
+    {{"no-check", nullptr, TRAINING, "leave out the check on the grid"},
      OPTION_SWITCH, FIELD(no_check), 0, 0},
-    {{"resume", NULL, "solve", "go on from the checkpoint or result in DIR"},
+    {{"resume", nullptr, "solve", "go on from the checkpoint or result in DIR"},
      OPTION_SWITCH, FIELD(resume), 0, 0},
     {{"device", "cpu|cuda", TRAINING, "where to train (default cpu)"},
      OPTION_CHOICE, FIELD(device), 0, 0},
@@ -59,12 +59,12 @@ static const Option table[] = {
      OPTION_WHOLE, FIELD(look_ahead), 1, 1000},
     {{"name", "NAME", "export", "of the files, and the prefix of what they declare"},
      OPTION_TEXT, FIELD(name), 0, 0},
-    {{"quiet", NULL, RUNNING " explain eval export", "show no progress"},
+    {{"quiet", nullptr, RUNNING " explain eval export", "show no progress"},
      OPTION_SWITCH, FIELD(quiet), 0, 0},
 };
 // clang-format on
 
-static pinnace_options defaults(void) {
+static pinnace_options defaults() {
     int cores = omp_get_max_threads();
     return (pinnace_options){.tol = 1e-3,
                              .time_limit = 300,
@@ -84,19 +84,19 @@ pinnace_options *pinnace_options_create(const pinnace_problem *problem,
                                         void (*on_progress)(void *, const pinnace_progress *), bool *stop) {
     pinnace_options *options = malloc(sizeof *options);
     if (!options)
-        return NULL;
+        return nullptr;
     pinnace_options_default(options, problem);
     options->on_progress = on_progress;
-    options->wants_stop = stop ? flag_is_set : NULL;
+    options->wants_stop = stop ? flag_is_set : nullptr;
     options->listener = stop;
     return options;
 }
 
 const pinnace_option *pinnace_option_at(int index) {
-    return index >= 0 && index < LENGTH(table) ? &table[index].about : NULL;
+    return index >= 0 && index < LENGTH(table) ? &table[index].about : nullptr;
 }
 
-// The place of `word` in a list like "pinn|grid", or -1. With NULL, the length of the list.
+// The place of `word` in a list like "pinn|grid", or -1. With null, the length of the list.
 static int place_in(const char *list, char separator, const char *word) {
     for (int place = 0;; place++) {
         const char *end = strchrnul(list, separator);
@@ -113,11 +113,11 @@ static bool applies(const Option *option, const char *command) {
     return command ? place_in(option->about.commands, ' ', command) >= 0 : option->type != OPTION_TEXT;
 }
 
-// Or NULL, and then `hint` ends a message.
+// Or null, and then `hint` ends a message.
 static const Option *find(Arena *arena, const char *command, const char *name, const char **hint) {
     const char *candidates[LENGTH(table)];
     int count = 0;
-    *hint = NULL;
+    *hint = nullptr;
     for (const Option *option = table; option < table + LENGTH(table); option++) {
         bool named = !strcmp(option->about.name, name);
         if (named && applies(option, command))
@@ -131,7 +131,7 @@ static const Option *find(Arena *arena, const char *command, const char *name, c
     const char *nearest = nearest_word(name, candidates, count);
     if (!*hint)
         *hint = nearest ? text_format(arena, "; did you mean `%s%s`?", command ? "--" : "", nearest) : "";
-    return NULL;
+    return nullptr;
 }
 
 static const char *wanted(Arena *arena, const Option *option) {
@@ -175,7 +175,7 @@ static bool holds_valid(const pinnace_options *options, const Option *option) {
     const void *field = (const char *)options + option->offset;
     switch (option->type) {
     case OPTION_CHOICE:
-        return *(const int *)field >= 0 && *(const int *)field < place_in(option->about.value, '|', NULL);
+        return *(const int *)field >= 0 && *(const int *)field < place_in(option->about.value, '|', nullptr);
     case OPTION_WHOLE:
         return in_range(option, (double)*(const long *)field) ||
                (field == &options->iterations && options->iterations < 0) ||
@@ -190,7 +190,7 @@ pinnace_options options_of_problem(Arena *arena, const Problem *problem) {
     for (int i = 0; problem && i < problem->setting_count; i++) {
         const Setting *setting = &problem->settings[i];
         const char *hint;
-        const Option *option = find(arena, NULL, setting->name, &hint);
+        const Option *option = find(arena, nullptr, setting->name, &hint);
         if (!option)
             problem_fail(problem, setting->origin, "`solver` has no key `%s`%s", setting->name, hint);
         if (!store(&options, option, setting->value))
@@ -227,7 +227,7 @@ static void find_requested(Arena *arena, void *context) {
 
 const pinnace_option *pinnace_option_find(const char *command, const char *name, pinnace_error *error) {
     Request request = {.command = command, .name = name};
-    return api_call(find_requested, &request, 0, false, error) ? &request.option->about : NULL;
+    return api_call(find_requested, &request, 0, false, error) ? &request.option->about : nullptr;
 }
 
 static void set_requested(Arena *arena, void *context) {

@@ -24,7 +24,7 @@ static const Embedded *find_example(Arena *arena, const char *name) {
 }
 
 static void read_example(Arena *arena, void *context) {
-    const char **name_then_text = context, *name = *name_then_text, **names = NULL;
+    const char **name_then_text = context, *name = *name_then_text, **names = nullptr;
     const Embedded *example = find_example(arena, name);
     if (example) {
         *name_then_text = example->text;
@@ -40,7 +40,7 @@ static void read_example(Arena *arena, void *context) {
 }
 
 const char *pinnace_example_text(const char *name, pinnace_error *error) {
-    return api_call(read_example, &name, 0, false, error) ? name : NULL;
+    return api_call(read_example, &name, 0, false, error) ? name : nullptr;
 }
 
 static ProblemSource example_source(Arena *arena, const Embedded *example) {
@@ -63,7 +63,7 @@ typedef struct {
 static ProblemSource read_source(Arena *arena, const char *path, pinnace_problem *handle) {
     struct stat facts;
     bool is_file = !stat(path, &facts) && !S_ISDIR(facts.st_mode);
-    const Embedded *example = is_file || strchr(path, '.') ? NULL : find_example(arena, path);
+    const Embedded *example = is_file || strchr(path, '.') ? nullptr : find_example(arena, path);
     if (!example)
         return problem_source_read(arena, text_format(arena, "%s", path));
     handle->notice = text_format(arena, "note: there is no file %s, so this is the built-in example", path);
@@ -90,12 +90,12 @@ static void open_problem(Arena *arena, void *context) {
 
 pinnace_problem *pinnace_problem_read(const char *path, const char *const *overrides, pinnace_error *error) {
     Request request = {.path = path, .overrides = overrides};
-    return api_call(open_problem, &request, 0, true, error) ? request.handle : NULL;
+    return api_call(open_problem, &request, 0, true, error) ? request.handle : nullptr;
 }
 
 pinnace_problem *pinnace_problem_parse(const char *text, const char *const *overrides, pinnace_error *error) {
     Request request = {.text = text, .overrides = overrides};
-    return api_call(open_problem, &request, 0, true, error) ? request.handle : NULL;
+    return api_call(open_problem, &request, 0, true, error) ? request.handle : nullptr;
 }
 
 void pinnace_problem_free(pinnace_problem *problem) {
@@ -106,7 +106,8 @@ void pinnace_problem_free(pinnace_problem *problem) {
 const char *pinnace_problem_warning(const pinnace_problem *problem, int index) {
     if (problem->notice && !index--)
         return problem->notice;
-    return index >= 0 && index < problem->problem->warning_count ? problem->problem->warnings[index] : NULL;
+    return index >= 0 && index < problem->problem->warning_count ? problem->problem->warnings[index]
+                                                                 : nullptr;
 }
 
 const Problem *problem_of_handle(Arena *arena, const pinnace_problem *handle) {
@@ -128,7 +129,7 @@ static void explain(Arena *arena, void *context) {
 }
 
 char *pinnace_explain(const pinnace_problem *problem, pinnace_error *error) {
-    Explanation explanation = {problem, NULL};
+    Explanation explanation = {problem, nullptr};
     api_call(explain, &explanation, 0, false, error);
     return explanation.text;
 }

@@ -9,7 +9,7 @@ struct pinnace_problem {
     Arena *arena;
     const Problem *problem;
     pinnace_options defaults;
-    const char *notice; // a warning of the handle's own, or NULL
+    const char *notice; // a warning of the handle's own, or null
 };
 
 // Fails if there is no handle.

@@ -56,14 +56,14 @@ typedef struct {
 
 static void load(Arena *arena, void *context) {
     Request *request = context;
-    int threads = (int)options_checked(arena, request->options, NULL).threads;
+    int threads = (int)options_checked(arena, request->options, nullptr).threads;
     request->loaded = result_open(arena, folder_read(arena, request->folder),
                                   text_format(arena, "%s/" MODEL_FILE, request->folder), threads);
 }
 
 pinnace_result *pinnace_load(const char *folder, const pinnace_options *options, pinnace_error *error) {
     Request request = {.folder = folder, .options = options};
-    return api_call(load, &request, 0, true, error) ? request.loaded : NULL;
+    return api_call(load, &request, 0, true, error) ? request.loaded : nullptr;
 }
 
 static void save(Arena *arena, void *context) {
@@ -110,12 +110,12 @@ const char *pinnace_result_file(const pinnace_result *result, const char *name, 
     const Text *bytes = bundle_find(&result->bundle, name);
     if (size)
         *size = bytes ? bytes->length : 0;
-    return bytes ? text_string(bytes) : NULL;
+    return bytes ? text_string(bytes) : nullptr;
 }
 
 const char *pinnace_result_input(const pinnace_result *result, int index, double range[2]) {
     if (!result->kind->has_fields || index < 0 || index >= result->problem->input_count)
-        return NULL;
+        return nullptr;
     const Input *input = &result->problem->inputs[index];
     if (range) {
         range[0] = input->low;
@@ -127,5 +127,5 @@ const char *pinnace_result_input(const pinnace_result *result, int index, double
 const char *pinnace_result_output(const pinnace_result *result, int index) {
     const Model *model = result->file.model;
     return result->kind->has_fields && index >= 0 && index < model->output_count ? model->output_names[index]
-                                                                                 : NULL;
+                                                                                 : nullptr;
 }

@@ -4,7 +4,7 @@
 
 static Outcome simulate(Job *job) {
     const char *path = job->options.control;
-    const Model *controls = path ? control_file_read(job->arena, job->problem, &job->run, path) : NULL;
+    const Model *controls = path ? control_file_read(job->arena, job->problem, &job->run, path) : nullptr;
     if (job->options.surrogate)
         return simulate_on_surrogate(job, controls);
     GridAnswer found = grid_method_simulate(job->arena, job->problem, &job->run, controls);

@@ -7,15 +7,17 @@
 #include "base/ranks.h"
 #include "grid/form.h"
 
-static const double first_checkpoint = 1, longest_between_checkpoints = 10; // seconds
-static const double first_check_share = 0.25, later_check_share = 0.05; // of the time limit, left for a check
-static const double finest_tol = 1e-14;
+constexpr double first_checkpoint = 1;             // seconds
+constexpr double longest_between_checkpoints = 10; // seconds
+constexpr double first_check_share = 0.25;         // of the time limit, left for a check
+constexpr double later_check_share = 0.05;         // of the time limit, left for a check
+constexpr double finest_tol = 1e-14;
 enum { MOST_FRUITLESS_ROUNDS = 2 };
 
 typedef struct {
     Job *job;
     Trainer trainer;
-    Checker *checker;      // NULL with --no-check
+    Checker *checker;      // null with --no-check
     bool grid_can_tell;    // so far
     double tol;            // asked of the trainer
     double check_reserve;  // seconds of the time limit that training leaves
@@ -28,7 +30,7 @@ typedef struct {
 static Trainer start_trainer(Solver *solver) {
     Job *job = solver->job;
     const ModelFile *file = job_resume(job, "solve");
-    Trained *resume = NULL;
+    Trained *resume = nullptr;
     if (file) {
         const char *state = json_string_value(json_object_get(file->details, "state"));
         bool paper = json_is_true(json_object_get(file->details, "paper"));
@@ -235,7 +237,7 @@ static Answer best_of_two_starts(Solver *solver, Answer first) {
     run_note(&job->run, "The check finds a saddle of the cost: starting again from lopsided controls.");
     solver->off_balance = true;
     solver->trainer =
-        default_trainer(job->arena, problem_off_balance(job->arena, job->problem), &job->run, NULL);
+        default_trainer(job->arena, problem_off_balance(job->arena, job->problem), &job->run, nullptr);
     train(solver);
     Answer second = best_of_further_rounds(solver, judge(job->arena, solver));
     return is_better(&second, kept.verdict.excess, &job->run) ? second : kept;
@@ -267,7 +269,7 @@ static Outcome solve(Job *job) {
     job_require_cpu(job, "--method grid");
     const ModelFile *earlier = job_resume(job, "solve");
     GridAnswer found =
-        grid_method_solve(job->arena, job->problem, &job->run, earlier ? earlier->model : NULL);
+        grid_method_solve(job->arena, job->problem, &job->run, earlier ? earlier->model : nullptr);
     return job_grid_outcome(job, "solve", &found);
 }
 

@@ -11,8 +11,8 @@
 #include "surrogate/replay.h"
 
 enum { COMPARED_POINTS = 8192 };
-static const double TRAINING_SHARE = 0.75; // of the time limit
-static const double GRID_SHARE = 0.25;     // of --tol
+constexpr double TRAINING_SHARE = 0.75; // of the time limit
+constexpr double GRID_SHARE = 0.25;     // of --tol
 
 static Outcome train_surrogate(Job *job) {
     require_feedback(job->problem, "surrogate");
@@ -96,7 +96,7 @@ static Verdict judge_replay(Job *job, const Model *replay, const Model *controls
     double least = 0, most = 0;
     verdict.errors = NEW(job->arena, double, problem->state_count + problem->control_count);
     for (int s = 0; s < problem->state_count; s++) {
-        double error = relative_error(got + s, want + s, NULL, COMPARED_POINTS, problem->state_count,
+        double error = relative_error(got + s, want + s, nullptr, COMPARED_POINTS, problem->state_count,
                                       start_size(problem, s));
         verdict.errors[s] = error;
         least = fmax(least, isnan(error) ? INFINITY : error - grid.verdict.errors[s]);

@@ -66,7 +66,7 @@ Trainer team_trainer(StartTrainer *start, Arena *arena, const Problem *problem, 
     return (Trainer){team, train, result};
 }
 
-int pinnace_ranks_join(void) {
+int pinnace_ranks_join() {
     ranks_join();
     return ranks_own();
 }

@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +76,7 @@ static void release_tree(Arena *arena) {
     }
     for (Deferred *deferred = arena->deferred; deferred; deferred = deferred->next)
         deferred->release(deferred->resource);
-    Arena *heir = arena->parent && arena->parent->parent ? arena->parent : NULL;
+    Arena *heir = arena->parent && arena->parent->parent ? arena->parent : nullptr;
     release_blocks(arena->blocks, heir);
     release_blocks(arena->spares, heir);
     free(arena);
@@ -115,7 +115,7 @@ static Block *take_spare(Arena *arena) {
     while (arena && !arena->spares)
         arena = arena->parent;
     if (!arena)
-        return NULL;
+        return nullptr;
     Block *spare = arena->spares;
     arena->spares = spare->next;
     arena->spare_count--;
@@ -124,10 +124,10 @@ static Block *take_spare(Arena *arena) {
 
 static void add_slab(Arena *arena, size_t bytes) {
     size_t mapped = ((bytes + CACHE_LINE) / SLAB_BYTES + 1) * SLAB_BYTES;
-    Block *block = mapped == SLAB_BYTES ? take_spare(arena) : NULL;
+    Block *block = mapped == SLAB_BYTES ? take_spare(arena) : nullptr;
     arena->reused = block;
     if (!block) {
-        block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (mapped > SLAB_BYTES)
             madvise(block, mapped, MADV_HUGEPAGE); // only advice
     }
@@ -137,7 +137,7 @@ static void add_slab(Arena *arena, size_t bytes) {
 
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+    if (ckd_mul(&bytes, count, size) || bytes > SIZE_MAX / 2)
         fail(ERROR_MACHINE, "out of memory: %zu items of %zu bytes were needed", count, size);
     arena->taken += bytes;
     size_t skip = padding(arena->cursor, bytes >= CACHE_LINE ? CACHE_LINE : SMALL_ALIGNMENT);

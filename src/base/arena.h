@@ -5,7 +5,7 @@
 
 typedef struct Arena Arena;
 
-// `parent` may be NULL. A child may be freed before its parent.
+// `parent` may be null. A child may be freed before its parent.
 Arena *arena_create(Arena *parent);
 void arena_free(Arena *arena);
 
@@ -23,8 +23,8 @@ void *arena_grow(Arena *arena, void *array, size_t count, size_t size) __attribu
 #define COPY(arena, Type, from, count) ((Type *)arena_copy(arena, from, count, sizeof(Type)))
 #define PUSH(arena, array, count, ...)                                                                       \
     do {                                                                                                     \
-        __typeof__(*(array)) pushed_ = __VA_ARGS__;                                                          \
-        (array) = arena_grow(arena, array, count, sizeof(__typeof__(pushed_)));                              \
+        typeof(*(array)) pushed_ = __VA_ARGS__;                                                              \
+        (array) = arena_grow(arena, array, count, sizeof(typeof(pushed_)));                                  \
         (array)[(count)++] = pushed_;                                                                        \
     } while (0)
-#define LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__((array)[0]))))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(typeof((array)[0]))))

@@ -17,7 +17,7 @@ struct CsvReader {
     const char *name;
     const CsvColumn *columns;
     int column_count;
-    FILE *file; // or NULL
+    FILE *file; // or null
     char *window;
     const char *unread;
     size_t unread_size;

@@ -2,8 +2,6 @@
 // Whatever is ambiguous fails with ERROR_INPUT, as `file:line: the cause and the fix`.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 
 // A heading may carry a unit (`T [K]`) and differ in letter case. To keep a heading `T` from being read as
@@ -26,7 +24,7 @@ CsvReader *csv_open_bytes(Arena *arena, const char *name, const char *bytes, siz
 bool csv_next(CsvReader *reader, double *values);
 
 // Fails about the line where the last row, or before any the header, starts.
-_Noreturn void csv_fail(const CsvReader *reader, const char *format, ...)
+[[noreturn]] void csv_fail(const CsvReader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 enum { CSV_MOST_ROWS = 2000000 };

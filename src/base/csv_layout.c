@@ -23,7 +23,7 @@ typedef struct {
     int found;
     bool complete;     // it has every required column
     bool has_data;     // numbers stand under it
-    const char *doubt; // why a heading is ambiguous, or NULL
+    const char *doubt; // why a heading is ambiguous, or null
 } Candidate;
 
 // From the closest to the loosest.
@@ -61,7 +61,7 @@ static bool is_unit(const char *text) {
     const char *start = text + strspn(text, " \r\n");
     if (strncmp(start, "\u00a0", 2) == 0)
         start += 2;
-    const char *close = *start == '[' ? strchr(start, ']') : *start == '(' ? strrchr(start, ')') : NULL;
+    const char *close = *start == '[' ? strchr(start, ']') : *start == '(' ? strrchr(start, ')') : nullptr;
     return close ? !close[1] : start > text && *start == '/';
 }
 
@@ -165,7 +165,7 @@ static bool is_better(const Candidate *a, const Candidate *b) {
     return a->found != b->found ? a->found > b->found : a->layout.width > b->layout.width;
 }
 
-static _Noreturn void refuse_header(const Search *search, const Candidate *header) {
+[[noreturn]] static void refuse_header(const Search *search, const Candidate *header) {
     const CsvLayout *layout = &header->layout;
     if (!layout->width)
         fail(ERROR_INPUT, "%s:1: the table is empty", search->name);

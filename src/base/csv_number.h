@@ -1,8 +1,6 @@
 // A cell of a table as a number, whatever the conventions that it was saved with.
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum {
     CELL_EMPTY, // also NaN, NA and the like
     CELL_TEXT,

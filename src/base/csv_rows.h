@@ -1,8 +1,6 @@
 // Bytes to rows of text cells, with libcsv.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 
 enum { CSV_MOST_ROW_BYTES = 1 << 20 };

@@ -6,5 +6,5 @@ const Embedded *embedded_find(const Embedded *list, const char *name) {
     for (; list->name; list++)
         if (!strcmp(list->name, name))
             return list;
-    return NULL;
+    return nullptr;
 }

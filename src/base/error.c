@@ -12,7 +12,7 @@ typedef struct {
     Error *error;
 } Trap;
 
-static _Thread_local Trap *innermost;
+static thread_local Trap *innermost;
 
 bool attempt(void (*body)(void *context), void *context, Error *error) {
     Trap trap = {.error = error};

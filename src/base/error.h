@@ -1,8 +1,6 @@
 // Failures unwind to the nearest `attempt`. Arenas own every resource, so nothing leaks on the way.
 #pragma once
 
-#include <stdbool.h>
-
 // The values are the command's exit codes.
 typedef enum { ERROR_NONE = 0, ERROR_INPUT = 2, ERROR_MACHINE = 3 } ErrorKind;
 
@@ -15,4 +13,4 @@ typedef struct {
 bool attempt(void (*body)(void *context), void *context, Error *error);
 
 // Never call this, or allocate, inside an OpenMP region: a jump cannot leave one.
-_Noreturn void fail(ErrorKind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[noreturn]] void fail(ErrorKind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -18,8 +18,8 @@ json_t *json_owned(Arena *arena, json_t *value) {
 }
 
 json_t *json_read(Arena *arena, const char *bytes, size_t size) {
-    json_t *value = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, NULL);
-    return value ? json_owned(arena, value) : NULL;
+    json_t *value = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, nullptr);
+    return value ? json_owned(arena, value) : nullptr;
 }
 
 Text json_write(Arena *arena, const json_t *value, size_t flags) {

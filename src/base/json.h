@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 
-// Returns `value`, which the arena will release. Fails if it is NULL.
+// Returns `value`, which the arena will release. Fails if it is null.
 json_t *json_owned(Arena *arena, json_t *value);
 
-// NULL unless the bytes are JSON.
+// Null unless the bytes are JSON.
 json_t *json_read(Arena *arena, const char *bytes, size_t size);
 // `flags` are json_dumps's.
 Text json_write(Arena *arena, const json_t *value, size_t flags);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const double NEGLIGIBLE = 1e-7; // of a natural scale
+constexpr double NEGLIGIBLE = 1e-7; // of a natural scale
 
 double extent_scale(Extent extent, double natural) {
     if (extent.rms <= NEGLIGIBLE * natural)

@@ -12,7 +12,7 @@ typedef struct {
 double extent_scale(Extent extent, double natural);
 
 // The RMS of got - want over the field's RMS, or its range where that is smaller
-// (but at least 1% of its RMS). Entries are `stride` apart; `weights` may be NULL. A field far below
+// (but at least 1% of its RMS). Entries are `stride` apart; `weights` may be null. A field far below
 // `natural_scale` counts as zero, and is measured against that.
 double relative_error(const double *got, const double *want, const double *weights, size_t count,
                       size_t stride, double natural_scale);

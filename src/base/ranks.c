@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 
-static _Thread_local int own, others;
+static thread_local int own, others;
 
-int ranks_own(void) {
+int ranks_own() {
     return own;
 }
 
-int ranks_count(void) {
+int ranks_count() {
     return others + 1;
 }
 
@@ -21,12 +21,12 @@ Share ranks_share(int count) {
 #ifdef PINNACE_MPI
 #include <mpi.h>
 
-static _Thread_local bool joined;
-static _Thread_local char parting[sizeof((Error *)0)->message]; // why the ranks no longer work together
+static thread_local bool joined;
+static thread_local char parting[sizeof((Error *)0)->message]; // why the ranks no longer work together
 
-void ranks_join(void) {
+void ranks_join() {
     int support, count;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &support);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &support);
     MPI_Comm_rank(MPI_COMM_WORLD, &own);
     MPI_Comm_size(MPI_COMM_WORLD, &count);
     others = count - 1;
@@ -63,15 +63,15 @@ void ranks_leave(const char *reason) {
 void ranks_sum(double *values, size_t count) {
     if (!others)
         return;
-    call_roll(count, NULL);
+    call_roll(count, nullptr);
     if (*parting)
         fail(ERROR_MACHINE, "%s", parting);
-    MPI_Reduce(own ? values : MPI_IN_PLACE, own ? NULL : values, (int)count, MPI_DOUBLE, MPI_SUM, 0,
+    MPI_Reduce(own ? values : MPI_IN_PLACE, own ? nullptr : values, (int)count, MPI_DOUBLE, MPI_SUM, 0,
                MPI_COMM_WORLD);
     MPI_Bcast(values, (int)count, MPI_DOUBLE, 0, MPI_COMM_WORLD);
 }
 #else
-void ranks_join(void) {}
+void ranks_join() {}
 
 void ranks_leave(const char *reason) {
     (void)reason;

@@ -4,12 +4,12 @@
 
 #include <stddef.h>
 
-void ranks_join(void);
+void ranks_join();
 // Ranks that wait in `ranks_sum`, now or later, fail with `reason`. Does nothing the second time.
 void ranks_leave(const char *reason);
 
-int ranks_own(void);
-int ranks_count(void);
+int ranks_own();
+int ranks_count();
 
 typedef struct {
     int first, count;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
-double clock_seconds(void) {
+double clock_seconds() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -27,7 +27,7 @@ bool run_must_stop(Run *run) {
 
 void run_report(Run *run, const char *stage, long step, double loss, double error) {
     if (run->on_progress)
-        run->on_progress(run->listener, &(Progress){stage, step, run_seconds(run), loss, error, NULL});
+        run->on_progress(run->listener, &(Progress){stage, step, run_seconds(run), loss, error, nullptr});
 }
 
 void run_note(Run *run, const char *format, ...) {

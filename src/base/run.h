@@ -1,7 +1,6 @@
 // What every long computation is given: its settings, its clock, and a line to the caller.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -9,7 +8,7 @@ typedef struct {
     long step;
     double seconds;
     double loss, error; // NaN where there is none
-    const char *note;   // a sentence for the user instead of figures, or NULL
+    const char *note;   // a sentence for the user instead of figures, or null
 } Progress;
 
 typedef struct {
@@ -19,16 +18,16 @@ typedef struct {
     double time_limit; // seconds from `started`
     long iterations;   // negative: no limit
     bool paper_preset;
-    const struct Gpu *gpu; // NULL: train on the CPU
+    const struct Gpu *gpu; // null: train on the CPU
     double started;        // by clock_seconds
-    // Either may be NULL. Both are called on the thread that started the run.
+    // Either may be null. Both are called on the thread that started the run.
     void (*on_progress)(void *listener, const Progress *progress);
     bool (*wants_stop)(void *listener);
     void *listener;
     bool interrupted;
 } Run;
 
-double clock_seconds(void);
+double clock_seconds();
 double run_seconds(const Run *run);
 
 // Once true, it stays true.

@@ -24,7 +24,7 @@ void text_append(Text *text, const void *bytes, size_t length) {
 static void add_formatted(Text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, again);
+    size_t length = (size_t)vsnprintf(nullptr, 0, format, again);
     va_end(again);
     vsnprintf(reserve(text, length), length + 1, format, arguments);
     text->length += length;

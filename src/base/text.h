@@ -1,11 +1,9 @@
 // Strings that live in an arena.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 
-// Start one as `Text text = {.arena = arena}`. `data` is NULL until something is added, then NUL-ended.
+// Start one as `Text text = {.arena = arena}`. `data` is null until something is added, then NUL-ended.
 typedef struct {
     Arena *arena;
     char *data;

@@ -10,14 +10,14 @@
 
 enum { CURVE_TIMES = 21 };
 static const int PARAMETER_SAMPLES[AXES] = {16, 8, 4, 2}; // besides the middle, by the dimension of space
-static const double SAME_BASIN = 0.05; // a model this near an optimum that was found before belongs to it
+constexpr double SAME_BASIN = 0.05; // a model this near an optimum that was found before belongs to it
 
 // The check at one value of the parameters.
 typedef struct {
     Study *study;
     Reader reader;
     Measures measures;
-    double *replay; // on the fine grid, or NULL
+    double *replay; // on the fine grid, or null
     double uncontrolled_cost;
     bool settled, reusable;
 } Trial;
@@ -49,7 +49,7 @@ static const double *sample_parameters(Checker *checker, int index, Random *rand
 static void create_studies(Checker *checker) {
     const Form *form = checker->form;
     Random random = {checker->run->seed};
-    const double *parameters = NULL, *guesses = form_guesses(checker->arena, form);
+    const double *parameters = nullptr, *guesses = form_guesses(checker->arena, form);
     for (int i = 0; i < checker->trial_count; i++) {
         parameters = sample_parameters(checker, i, &random, parameters);
         checker->trials[i].study =
@@ -71,7 +71,7 @@ Checker *checker_create(Arena *arena, const Problem *problem, Run *run) {
 }
 
 static bool is_near(Arena *arena, const Study *study, const Model *model) {
-    Measures measures = measures_create(arena, study, NULL);
+    Measures measures = measures_create(arena, study, nullptr);
     measures_compare(&measures, model, form_field_count(study->form));
     for (int field = 0; field < form_field_count(study->form); field++)
         if (measures.items[field].error > SAME_BASIN)
@@ -104,8 +104,8 @@ static double *pooled_scales(Arena *arena, const Checker *checker) {
     for (const Trial *trial = checker->trials; trial < checker->trials + checker->trial_count; trial++) {
         Study *study = trial->study;
         for (int field = 0; field < field_count; field++) {
-            Extent extent = raster_extent(&study->raster,
-                                          study->samples[FINE] + field * raster_size(&study->raster), NULL);
+            Extent extent = raster_extent(
+                &study->raster, study->samples[FINE] + field * raster_size(&study->raster), nullptr);
             floors[field] += fmin(study->sizes[field], extent.rms) / checker->trial_count;
         }
         floors[field_count] += fabs(study->solutions[FINE].cost) / checker->trial_count;
@@ -161,7 +161,7 @@ static Verdict verdict_on_fit(Arena *arena, Trial *trial, const Model *model, Ve
     if (run_must_stop(study->run) || !study_has_solution(study))
         return verdict_without_grid(STATUS_INACCURATE,
                                     "The grid could not confirm that the unknowns are the best fit.");
-    Verdict verdict = trial_verdict(arena, trial, model, NULL);
+    Verdict verdict = trial_verdict(arena, trial, model, nullptr);
     if (at_its_values.status == STATUS_VERIFIED && verdict.status == STATUS_INACCURATE)
         verdict.message =
             text_format(arena, "Other values of the unknowns fit the data better. %s", verdict.message);
@@ -192,7 +192,7 @@ static void add_curves(Arena *arena, Trial *trial, Verdict *verdict) {
            *replayed = NEW(scratch, double, size);
     reader_read(&trial->reader, &raster, modelled);
     for (int state = 0; state < problem->state_count; state++) {
-        grid_read_field(study->solutions[FINE].grid, trial->replay, NULL, state, &raster, replayed);
+        grid_read_field(study->solutions[FINE].grid, trial->replay, nullptr, state, &raster, replayed);
         for (size_t t = 0; t < CURVE_TIMES; t++)
             verdict->errors_by_time[t * problem->state_count + state] =
                 raster_extent(&slice, modelled + state * size + t * slice_size, replayed + t * slice_size)
@@ -251,8 +251,8 @@ Verdict checker_judge(Checker *checker, const Model *model, const double *unknow
             return verdict_without_grid(STATUS_UNCHECKED, with_parameters(arena, trial->study, message));
         }
     }
-    const double *floors = checker->trial_count > 1 ? pooled_scales(arena, checker) : NULL;
-    Verdict verdict = verdict_without_grid(STATUS_VERIFIED, NULL);
+    const double *floors = checker->trial_count > 1 ? pooled_scales(arena, checker) : nullptr;
+    Verdict verdict = verdict_without_grid(STATUS_VERIFIED, nullptr);
     for (Trial *trial = middle; trial < end; trial++) {
         Verdict own = trial_verdict(arena, trial, model, floors);
         if (form->problem->unknown_count && own.status != STATUS_UNCHECKED) {
@@ -264,7 +264,7 @@ Verdict checker_judge(Checker *checker, const Model *model, const double *unknow
         merge(form->problem, &verdict, own);
     }
     if (middle->replay && form->problem->cost_count)
-        verdict.cost = grid_cost(middle->study->solutions[FINE].grid, middle->replay, NULL);
+        verdict.cost = grid_cost(middle->study->solutions[FINE].grid, middle->replay, nullptr);
     verdict.uncontrolled_cost = middle->uncontrolled_cost;
     add_curves(arena, middle, &verdict);
     verdict.reference = study_as_model(arena, middle->study, form->dimension < 2 ? 2 : 1);

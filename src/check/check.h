@@ -15,7 +15,7 @@ typedef enum {
     STATUS_INTERRUPTED,
 } Status;
 
-// Numbers that do not apply, or were not reached, are NaN; arrays are NULL.
+// Numbers that do not apply, or were not reached, are NaN; arrays are null.
 typedef struct {
     Status status;
     const char
@@ -45,9 +45,9 @@ typedef struct {
     const double *unknowns, *std_errors;
 } GridAnswer;
 
-// `--method grid`: adjoint gradients and L-BFGS-B on finer and finer grids. `start` may be NULL.
+// `--method grid`: adjoint gradients and L-BFGS-B on finer and finer grids. `start` may be null.
 GridAnswer grid_method_solve(Arena *arena, const Problem *problem, Run *run, const Model *start);
 
-// `simulate`: the states under `controls`, a model whose outputs are the problem's controls (NULL: zero).
+// `simulate`: the states under `controls`, a model whose outputs are the problem's controls (null: zero).
 // The answer's outputs are the states and the controls.
 GridAnswer grid_method_simulate(Arena *arena, const Problem *problem, Run *run, const Model *controls);

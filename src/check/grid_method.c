@@ -8,8 +8,9 @@
 #include "grid/fit.h"
 
 // Of what --tol allows: the part for the grid's error, and for that of the lattices that store it.
-static const double GRID_SHARE = 0.7, LATTICE_SHARE = 0.1;
-static const double MOST_LATTICE_VALUES = 3e7;
+constexpr double GRID_SHARE = 0.7;
+constexpr double LATTICE_SHARE = 0.1;
+constexpr double MOST_LATTICE_VALUES = 3e7;
 enum { MOST_FITS = 4 };
 
 typedef struct {
@@ -63,8 +64,8 @@ static void solve_first(Method *method) {
 }
 
 static Measures own_measures(const Method *method, double uncontrolled_cost) {
-    Measures measures = measures_create(method->arena, method->study, NULL);
-    measures_scale_cost(&measures, uncontrolled_cost, NULL);
+    Measures measures = measures_create(method->arena, method->study, nullptr);
+    measures_scale_cost(&measures, uncontrolled_cost, nullptr);
     measures.limits_count = method->limits_count;
     return measures;
 }
@@ -167,7 +168,7 @@ static void start_from_guesses(Method *method) {
 // The mesh suits the unknowns, and they the mesh, after a round or two.
 static const double *fit(Method *method) {
     Study *study = method->study;
-    const double *std_errors = NULL;
+    const double *std_errors = nullptr;
     refine(method, NAN);
     for (int round = 0; round < MOST_FITS; round++) {
         std_errors = fit_unknowns(method->arena, study);
@@ -193,9 +194,9 @@ GridAnswer grid_method_solve(Arena *arena, const Problem *problem, Run *run, con
     else
         start_from_guesses(method);
     solve_first(method);
-    const double *std_errors = problem->unknown_count ? fit(method) : NULL;
+    const double *std_errors = problem->unknown_count ? fit(method) : nullptr;
     GridAnswer answer = finish(method);
-    answer.unknowns = std_errors ? method->study->unknowns : NULL;
+    answer.unknowns = std_errors ? method->study->unknowns : nullptr;
     answer.std_errors = std_errors;
     if (std_errors && answer.verdict.status == STATUS_VERIFIED &&
         (took_all_steps(method->study) || run_must_stop(run))) {
@@ -225,7 +226,7 @@ static void keep_controls(Model *model, const Problem *problem, const Model *con
         fields[lattice->field] = expr_field(model->pool, model_add_lattice(model, *lattice), (Orders){0});
     for (int i = 0; i < problem->control_count; i++)
         model->outputs[problem_control_field(problem, i)] = expr_substitute_fields(
-            model->pool, expr_rewrite(model->pool, controls->outputs[i], NULL, NULL), fields, NULL);
+            model->pool, expr_rewrite(model->pool, controls->outputs[i], nullptr, nullptr), fields, nullptr);
 }
 
 GridAnswer grid_method_simulate(Arena *arena, const Problem *problem, Run *run, const Model *controls) {

@@ -5,14 +5,15 @@
 #include "base/text.h"
 #include "grid/vector.h"
 
-static const double ADJOINT_ALLOWANCE = 10, COST_ALLOWANCE = 5; // times --tol
-static const double SURE_SHARE = 0.3; // an error is known once its doubt is this part of it
+constexpr double ADJOINT_ALLOWANCE = 10; // times --tol
+constexpr double COST_ALLOWANCE = 5;     // times --tol
+constexpr double SURE_SHARE = 0.3;       // an error is known once its doubt is this part of it
 
 static const Piece *limit_piece(const Grid *grid, int limit) {
     for (const Piece *piece = grid->pieces; piece < grid->pieces + grid->form->term_count; piece++)
         if (piece->term->kind == TERM_LIMIT && piece->term->limit == limit)
             return piece;
-    return NULL; // its formula is zero
+    return nullptr; // its formula is zero
 }
 
 Measures measures_create(Arena *arena, const Study *study, const double *floors) {
@@ -142,8 +143,8 @@ void measures_add_replays(Measures *measures, double *const replays[2]) {
         cost->error = INFINITY;
         return;
     }
-    double coarse = grid_cost(solutions[COARSE].grid, replays[COARSE], NULL),
-           fine = grid_cost(solutions[FINE].grid, replays[FINE], NULL);
+    double coarse = grid_cost(solutions[COARSE].grid, replays[COARSE], nullptr),
+           fine = grid_cost(solutions[FINE].grid, replays[FINE], nullptr);
     cost->error = isfinite(fine) ? fabs(fine - solutions[FINE].cost) / cost->scale : INFINITY;
     cost->doubt = fmax(cost->doubt, fabs(fine - coarse) / cost->scale);
     for (int limit = 0; limit < measures->study->form->problem->limit_count; limit++) {
@@ -178,10 +179,10 @@ static double sure_share(const Measures *measures, const Measure *measure) {
     return near_miss && measures->study->form->dimension < 2 ? SURE_SHARE / 5 : SURE_SHARE;
 }
 
-// The measure that fails most among those that a finer grid would not clear, or NULL. At a jump, the two
+// The measure that fails most among those that a finer grid would not clear, or null. At a jump, the two
 // grids may err alike, and so by more than they differ.
 static const Measure *sure_miss(const Measures *measures, bool last_word) {
-    const Measure *worst = NULL;
+    const Measure *worst = nullptr;
     for (const Measure *measure = measures->items; measure < counted_end(measures); measure++) {
         bool sure =
             measure->doubt <= (last_word ? SURE_SHARE : sure_share(measures, measure)) * measure->error ||
@@ -321,7 +322,7 @@ static void conclude(Arena *arena, const Measures *measures, bool settled, Verdi
 Verdict measures_verdict(Arena *arena, const Measures *measures, bool settled) {
     const Study *study = measures->study;
     const Problem *problem = study->form->problem;
-    Verdict verdict = verdict_without_grid(STATUS_UNCHECKED, NULL);
+    Verdict verdict = verdict_without_grid(STATUS_UNCHECKED, nullptr);
     verdict.grid = study_describe(arena, study);
     conclude(arena, measures, settled, &verdict);
     verdict.at_saddle = verdict.status == STATUS_INACCURATE && study->left_saddle;

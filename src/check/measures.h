@@ -20,7 +20,7 @@ typedef struct {
     bool limits_count;  // otherwise they are only reported
 } Measures;
 
-// With the fields' scales and doubts. No scale is below floors[measure], unless that is NULL.
+// With the fields' scales and doubts. No scale is below floors[measure], unless that is null.
 Measures measures_create(Arena *arena, const Study *study, const double *floors);
 // `uncontrolled` is the cost with no control.
 void measures_scale_cost(Measures *measures, double uncontrolled, const double *floors);

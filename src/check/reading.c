@@ -50,7 +50,7 @@ typedef struct {
 
 static const Expr *fitted_value(void *context, const Expr *node) {
     const Fitting *fitting = context;
-    return node->kind == EXPR_SCALAR ? expr_number(fitting->pool, fitting->unknowns[node->index]) : NULL;
+    return node->kind == EXPR_SCALAR ? expr_number(fitting->pool, fitting->unknowns[node->index]) : nullptr;
 }
 
 const Expr *study_formula(Arena *arena, const Study *study, const Model *model, const Expr *formula) {
@@ -113,7 +113,8 @@ static const Expr *within_limits(const Form *form, int field, const Expr *output
         const Expr *slope = expr_partial(pool, term->formula, value);
         if (slope->uses)
             continue;
-        double rise = expr_value(slope, NULL, NULL), bound = -expr_value(term->formula, at_zero, NULL) / rise;
+        double rise = expr_value(slope, nullptr, nullptr),
+               bound = -expr_value(term->formula, at_zero, nullptr) / rise;
         output = expr_clip(pool, output, rise < 0 ? bound : -INFINITY, rise > 0 ? bound : INFINITY);
     }
     return output;

@@ -5,7 +5,7 @@
 const Gpu *gpu_open(Arena *arena, const char *module) {
     // It is never unloaded: CUDA keeps threads of its own.
     void *library = dlopen(module, RTLD_NOW | RTLD_LOCAL);
-    const GpuCalls *calls = library ? dlsym(library, "pinnace_gpu_calls") : NULL;
+    const GpuCalls *calls = library ? dlsym(library, "pinnace_gpu_calls") : nullptr;
     if (!calls)
         fail(ERROR_MACHINE,
              "--device cuda: the CUDA module did not load (%s). It needs a build with -DPINNACE_CUDA=ON, and "
@@ -40,7 +40,7 @@ void *gpu_alloc(Arena *arena, const Gpu *gpu, size_t count, size_t size) {
 
 void *gpu_copy_of(Arena *arena, const Gpu *gpu, const void *from, size_t count, size_t size) {
     if (!count)
-        return NULL;
+        return nullptr;
     void *copy = gpu_alloc(arena, gpu, count, size);
     gpu_upload(gpu, copy, from, count * size);
     return copy;

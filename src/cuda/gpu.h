@@ -37,7 +37,7 @@ typedef enum { COPY_TO_GPU, COPY_FROM_GPU, COPY_WITHIN_GPU } CopyDirection;
 typedef struct {
     void (*open)(Gpu *gpu);
     void (*close)(void *gpu);
-    void *(*allocate)(const Gpu *gpu, size_t bytes); // NULL if there is no room
+    void *(*allocate)(const Gpu *gpu, size_t bytes); // null if there is no room
     void (*release)(void *memory);
     void (*copy)(const Gpu *gpu, CopyDirection direction, void *to, const void *from, size_t bytes);
     void (*clear)(const Gpu *gpu, void *memory, size_t bytes);
@@ -52,7 +52,7 @@ typedef struct {
 
 struct Gpu {
     const GpuCalls *calls;
-    __typeof__(fail) *fail; // the library's, for the module
+    typeof(fail) *fail; // the library's, for the module
     char name[256];
     void *blas, *solver;
 };
@@ -62,9 +62,9 @@ const Gpu *gpu_open(Arena *arena, const char *module);
 
 // Memory on the GPU, freed with the arena. It is not cleared.
 void *gpu_alloc(Arena *arena, const Gpu *gpu, size_t count, size_t size);
-// NULL instead of a failure if there is no room.
+// Null instead of a failure if there is no room.
 void *gpu_try_alloc(Arena *arena, const Gpu *gpu, size_t bytes);
-_Noreturn void gpu_fail_for_memory(const Gpu *gpu, size_t bytes);
+[[noreturn]] void gpu_fail_for_memory(const Gpu *gpu, size_t bytes);
 // The same, filled from the CPU's memory.
 void *gpu_copy_of(Arena *arena, const Gpu *gpu, const void *from, size_t count, size_t size);
 

@@ -72,7 +72,7 @@ static size_t tile_bytes(const GpuLoss *loss) {
 static void drop_tile_memory(GpuLoss *loss) {
     arena_free(loss->tile_arena);
     loss->tile_arena = arena_create(loss->arena);
-    loss->tile_memory = NULL;
+    loss->tile_memory = nullptr;
 }
 
 static void take_tile_memory(GpuLoss *loss) {
@@ -88,7 +88,7 @@ static void take_tile_memory(GpuLoss *loss) {
 typedef struct {
     const void *weights;
     bool fills_rows, pulls_back;
-    double *gram; // or NULL
+    double *gram; // or null
 } Sweep;
 
 // Some of a block's sites.
@@ -115,7 +115,7 @@ static void run_forward(const GpuLoss *loss, Task task, const Sweep *sweep) {
                                .column_count = block->column_count,
                                .weights = sweep->weights,
                                .points = part->points + first_point * block->column_count,
-                               .point_weights = part->weights ? part->weights + first_point : NULL,
+                               .point_weights = part->weights ? part->weights + first_point : nullptr,
                                .registers = (double *)memory,
                                .units = memory + bytes.registers,
                                .cotangents = memory + bytes.registers + bytes.lines};
@@ -169,7 +169,7 @@ static void sweep_block(const GpuLoss *loss, const GpuBlock *block, const Sweep 
         run_forward(loss, task, sweep);
         if (sweep->pulls_back)
             run_backward(task, &(GpuReverse){EVERY_FORMULA, task_rows(loss, task), site_count, loss->gradient,
-                                             NULL, loss->ones});
+                                             nullptr, loss->ones});
         for (int j = 0; sweep->gram && j < block->block->formula_count; j++)
             add_to_gram(loss, task, &block->supports[j], sweep->gram);
     }
@@ -256,7 +256,7 @@ static GpuBlock upload_block(Arena *arena, const Gpu *gpu, const Block *block, c
         uploaded.parts[p] =
             (GpuPart){.plan = gpu_plan_create(arena, gpu, part->plan),
                       .points = gpu_alloc(arena, gpu, points * block->column_count, sizeof(double)),
-                      .weights = part->weights ? gpu_alloc(arena, gpu, points, sizeof(double)) : NULL};
+                      .weights = part->weights ? gpu_alloc(arena, gpu, points, sizeof(double)) : nullptr};
         uploaded.largest_group = group > uploaded.largest_group ? group : uploaded.largest_group;
     }
     return uploaded;

@@ -4,7 +4,7 @@ typedef struct {
     const Gpu *gpu;
     LeastSquares problem;
     size_t vector_bytes, matrix_bytes;
-    double *cpu_gram; // NULL for a GPU's loss. The others are on the GPU
+    double *cpu_gram; // null for a GPU's loss. The others are on the GPU
     double *gram, *vector;
     GpuCholesky cholesky;
 } Matrices;
@@ -53,7 +53,7 @@ NormalEquations gpu_normal_equations(Arena *arena, const Gpu *gpu, LeastSquares 
                            .problem = problem,
                            .vector_bytes = count * sizeof(double),
                            .matrix_bytes = entries * sizeof(double),
-                           .cpu_gram = is_gpu_loss(problem) ? NULL : NEW(arena, double, entries),
+                           .cpu_gram = is_gpu_loss(problem) ? nullptr : NEW(arena, double, entries),
                            .gram = gpu_alloc(arena, gpu, entries, sizeof(double)),
                            .vector = gpu_alloc(arena, gpu, count, sizeof(double)),
                            .cholesky = {.size = problem.weight_count,

@@ -70,7 +70,7 @@ GpuPlan gpu_plan_create(Arena *arena, const Gpu *gpu, const Plan *given) {
     const Program *program = given->program;
     GpuPlan plan = {.gpu = gpu, .plan = given, .networks = NEW(arena, GpuNetwork, given->network_count)};
     Arena *scratch = arena_create(arena);
-    Uploader uploader = {arena, scratch, &plan, leaves_as_columns(scratch, program), NULL};
+    Uploader uploader = {arena, scratch, &plan, leaves_as_columns(scratch, program), nullptr};
     for (int n = 0; n < given->network_count; n++)
         plan.networks[n] = upload_network(&uploader, &given->networks[n]);
     for (int k = 0; k < program->leaf_count; k++) {

@@ -13,7 +13,7 @@ typedef struct {
     size_t site_count, group_size, point_count, column_count;
     const void *weights;
     const double *points;        // [point][column]
-    const double *point_weights; // or NULL for 1
+    const double *point_weights; // or null for 1
     double *registers;           // [register][point]
     void *units, *cotangents;    // [line][point]
 } GpuTile;

@@ -6,7 +6,8 @@
 #include "cuda/gpu_loss.h"
 
 enum { INPUTS = 2, SITES = 45, GROUP = 2, FORMULAS = 2 };
-static const double SINGLE_TOLERANCE = 2e-4, DOUBLE_TOLERANCE = 1e-10;
+constexpr double SINGLE_TOLERANCE = 2e-4;
+constexpr double DOUBLE_TOLERANCE = 1e-10;
 
 static Model *trial_model(Arena *arena, Random *random) {
     ExprPool *pool = pool_create(arena);

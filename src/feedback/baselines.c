@@ -35,7 +35,7 @@ static Hold hold(Process *process, int action, Run *run) {
 
 Reach reach_find(Process *process, Run *run) {
     const Task *task = process->task;
-    Reach reach = {INFINITY, -INFINITY, task->quantity != NULL, 0};
+    Reach reach = {INFINITY, -INFINITY, task->quantity != nullptr, 0};
     Hold first = {0};
     for (int a = 0; task->quantity && a < task->actions.count; a++) {
         Hold held = hold(process, a, run);
@@ -53,7 +53,7 @@ const char *single_loop_obstacle(const Task *task, Reach reach) {
         return "the cost holds no (quantity - set_point)^2 of states at a point";
     if (task->problem->control_count > 1)
         return "it drives one control, and there are several";
-    return reach.gain != 0 && isfinite(reach.gain) ? NULL : "the control does not move the quantity";
+    return reach.gain != 0 && isfinite(reach.gain) ? nullptr : "the control does not move the quantity";
 }
 
 typedef struct {

@@ -12,7 +12,7 @@ typedef struct {
 
 Reach reach_find(Process *process, Run *run);
 
-// Why bang-bang and PI do not apply, or NULL.
+// Why bang-bang and PI do not apply, or null.
 const char *single_loop_obstacle(const Task *task, Reach reach);
 // The paper's baseline: full heat while the quantity is at or below its set-point, else none.
 Controller bang_bang_create(Arena *arena, Reach reach);

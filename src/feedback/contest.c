@@ -4,7 +4,7 @@
 #include "feedback/policy.h"
 
 enum { RECORDED_PERIODS = 1000 };
-static const double TIE = 0.01;
+constexpr double TIE = 0.01;
 
 static void compete(Arena *arena, Contender *contender, Controller controller, Process *grid, Run *run) {
     const Problem *problem = grid->task->problem;

@@ -29,7 +29,7 @@ typedef struct {
     const Model *policy;
     const Survey *survey;
     Process *practice;        // on which PI is tuned
-    Process *predictor;       // MPC's surrogate, or NULL
+    Process *predictor;       // MPC's surrogate, or null
     const char *no_predictor; // why there is none
 } Entrants;
 

@@ -5,7 +5,7 @@
 #include "surrogate/verdict.h"
 
 enum { PERIODS_BETWEEN_LOOKS = 64 };
-static const double BROKEN_SCORE = 1000;
+constexpr double BROKEN_SCORE = 1000;
 
 Episode episode_create(Arena *arena, const Process *process, int length, int recorded) {
     const Problem *problem = process->task->problem;

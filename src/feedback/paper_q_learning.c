@@ -16,8 +16,12 @@ enum {
     STEPS_PER_TARGET = 64,
     SCALING_STARTS = 64
 };
-static const double BETA = 0.9, DISCOUNT = 0.1, RATE = 1e-3, CHANCE_DECAY = 0.99, LEAST_CHANCE = 0.1;
-static const double REWARD_SHARPNESS = 10;
+constexpr double BETA = 0.9;
+constexpr double DISCOUNT = 0.1;
+constexpr double RATE = 1e-3;
+constexpr double CHANCE_DECAY = 0.99;
+constexpr double LEAST_CHANCE = 0.1;
+constexpr double REWARD_SHARPNESS = 10;
 
 typedef struct {
     Process *process;

@@ -25,7 +25,7 @@ enum { SENSORS, WATCHED, LINE, PROBES };
 
 typedef struct {
     Plant *plant;
-    const Probe *probes[PROBES]; // the line's may be NULL
+    const Probe *probes[PROBES]; // the line's may be null
     double *values[PROBES];
 } OnGrid;
 

@@ -21,9 +21,13 @@ enum {
     EXAMS = 50,
     EXAM_EPISODES = 12,
 };
-static const double VALUE_UNIT = 4, HUBER_WIDTH = 0.5;
-static const double FIRST_RATE = 2e-3, MOST_CHANCE = 0.4;
-static const double LAST_RATE_SHARE = 0.01, EXPLORING_SHARE = 0.1, LARGEST_VALUE = 30;
+constexpr double VALUE_UNIT = 4;
+constexpr double HUBER_WIDTH = 0.5;
+constexpr double FIRST_RATE = 2e-3;
+constexpr double MOST_CHANCE = 0.4;
+constexpr double LAST_RATE_SHARE = 0.01;
+constexpr double EXPLORING_SHARE = 0.1;
+constexpr double LARGEST_VALUE = 30;
 
 typedef struct {
     float *befores, *afters; // [step][feature]

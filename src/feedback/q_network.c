@@ -11,10 +11,12 @@
 enum { WIDTH = 64, MOST_FINE = 10, MOST_COARSE = 6 };
 // Against the change in one period. Finer detail than this is not magnified: it would be noise on a real
 // plant.
-static const double FINEST_DETAIL = 0.05;
+constexpr double FINEST_DETAIL = 0.05;
 // In standard deviations: where the fixed units bend.
-static const double FINE_RANGE = 3, COARSE_RANGE = 4;
-static const double FIRST_WEIGHT = 1.5, FIRST_BIAS = 0.2;
+constexpr double FINE_RANGE = 3;
+constexpr double COARSE_RANGE = 4;
+constexpr double FIRST_WEIGHT = 1.5;
+constexpr double FIRST_BIAS = 0.2;
 
 // The settled mean is the origin. A state's readings share the gain, so that profiles keep their shape.
 static void find_scaling(Arena *arena, const Problem *problem, const Survey *survey, double *centres,

@@ -14,7 +14,7 @@ enum {
     EPISODES = 12,
     STRIDE_EPISODES = 3
 };
-static const double SHAKE = 0.15; // the share of random actions in every other episode
+constexpr double SHAKE = 0.15; // the share of random actions in every other episode
 static const uint64_t SURVEY_STREAM = 0x737572766579;
 
 // The periods for which one period's action is felt: until its effect is under a third of its peak.

@@ -9,7 +9,7 @@ enum { MOST_ACTIONS = 256 };
 typedef struct {
     const Problem *problem;
     Rows actions; // [action][control]: every combination of levels, the last control varying fastest
-    // Where the cost holds (quantity - set_point)^2 at a point. Otherwise they are NULL.
+    // Where the cost holds (quantity - set_point)^2 at a point. Otherwise they are null.
     const Expr *quantity, *set_point;
     double watched[MAX_COORDINATES]; // that point, or the middle of the domain
 } Task;

@@ -50,7 +50,7 @@ static const Expr *function_slope(ExprPool *pool, const Expr *e) {
 // d(a^b) = b a^(b - 1) da + a^b log(a) db
 static const Expr *power_change(ExprPool *pool, const Expr *e, const Expr *da, const Expr *db) {
     const Expr *a = e->args[0], *b = e->args[1], *change = expr_number(pool, 0);
-    double power = b->uses ? NAN : expr_value(b, NULL, NULL);
+    double power = b->uses ? NAN : expr_value(b, nullptr, nullptr);
     if (!expr_is_zero(da) && power != 0) {
         const Expr *slope =
             expr_mul(pool, b, expr_binary(pool, EXPR_POW, a, expr_sub(pool, b, expr_number(pool, 1))));
@@ -107,7 +107,7 @@ static const Expr *partial_of_leaf(void *context, const Expr *e) {
     if (e == job->node)
         return expr_number(job->pool, 1);
     bool lacks_node = e->id < job->node->id || (job->node->leaves & ~e->leaves);
-    return lacks_node || !e->args[0] || e->kind == EXPR_DIFF ? job->zero : NULL;
+    return lacks_node || !e->args[0] || e->kind == EXPR_DIFF ? job->zero : nullptr;
 }
 
 const Expr *expr_partial(ExprPool *pool, const Expr *e, const Expr *node) {
@@ -123,7 +123,7 @@ static const Expr *derivative_of_leaf(void *context, const Expr *e) {
     if (e->kind == EXPR_INPUT)
         return expr_number(job->pool, e->index == job->coordinate);
     if (e->kind != EXPR_FIELD)
-        return NULL;
+        return nullptr;
     // Along a parameter, which no order can count, fields are held.
     if (job->coordinate >= MAX_COORDINATES ||
         (job->coordinates_of && !(job->coordinates_of[e->index] >> job->coordinate & 1)))
@@ -134,7 +134,7 @@ static const Expr *derivative_of_leaf(void *context, const Expr *e) {
 }
 
 const Expr *expr_derivative(ExprPool *pool, const Expr *e, int coordinate, const uint32_t *coordinates_of) {
-    Differentiation job = {pool, expr_number(pool, 0), NULL, coordinate, coordinates_of};
+    Differentiation job = {pool, expr_number(pool, 0), nullptr, coordinate, coordinates_of};
     return expr_fold(pool, expr_expand_diffs(pool, e, coordinates_of),
                      (Visitor){derivative_of_leaf, apply_rule, &job});
 }
@@ -148,7 +148,7 @@ typedef struct {
 
 static const Expr *keep_without_diff(void *context, const Expr *e) {
     (void)context;
-    return e->uses & USES_DIFF ? NULL : e;
+    return e->uses & USES_DIFF ? nullptr : e;
 }
 
 // r^-m d(r^m f)/dr = df/dr + m f/r
@@ -186,7 +186,7 @@ static const Expr *substitute_field(Substitution *job, const Expr *field) {
 
 static const Expr *substitute_leaf(void *context, const Expr *e) {
     Substitution *job = context;
-    return e->kind == EXPR_FIELD && job->formulas[e->index] ? substitute_field(job, e) : NULL;
+    return e->kind == EXPR_FIELD && job->formulas[e->index] ? substitute_field(job, e) : nullptr;
 }
 
 const Expr *expr_substitute_fields(ExprPool *pool, const Expr *e, const Expr *const *formulas,

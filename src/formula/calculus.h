@@ -8,13 +8,13 @@
 const Expr *expr_partial(ExprPool *pool, const Expr *e, const Expr *node);
 
 // The total derivative along a coordinate. Bit c of coordinates_of[f] says that field f depends on
-// coordinate c; with NULL, every field depends on all.
+// coordinate c; with null, every field depends on all.
 const Expr *expr_derivative(ExprPool *pool, const Expr *e, int coordinate, const uint32_t *coordinates_of);
 
 // Carries out every EXPR_DIFF by the product and chain rules.
 const Expr *expr_expand_diffs(ExprPool *pool, const Expr *e, const uint32_t *coordinates_of);
 
-// Puts formulas[f] for each field f, and its derivatives for the field's. A NULL entry keeps the field.
+// Puts formulas[f] for each field f, and its derivatives for the field's. A null entry keeps the field.
 // `coordinates_of` describes the fields inside `formulas`.
 const Expr *expr_substitute_fields(ExprPool *pool, const Expr *e, const Expr *const *formulas,
                                    const uint32_t *coordinates_of);

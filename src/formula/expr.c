@@ -156,34 +156,34 @@ static const Expr *trivial_product(ExprPool *pool, const Expr *factor, const Exp
         return factor;
     if (is_number(factor, 1))
         return other;
-    return is_number(factor, -1) ? expr_neg(pool, other) : NULL;
+    return is_number(factor, -1) ? expr_neg(pool, other) : nullptr;
 }
 
-// What an identity makes of the operation, or NULL.
+// What an identity makes of the operation, or null.
 static const Expr *drop_identity(ExprPool *pool, ExprKind kind, const Expr *a, const Expr *b) {
     const Expr *product;
     switch (kind) {
     case EXPR_ADD:
         if (expr_is_zero(a))
             return b;
-        return expr_is_zero(b) ? a : NULL;
+        return expr_is_zero(b) ? a : nullptr;
     case EXPR_SUB:
         if (expr_is_zero(a))
             return expr_neg(pool, b);
         if (a == b)
             return expr_number(pool, 0);
-        return expr_is_zero(b) ? a : NULL;
+        return expr_is_zero(b) ? a : nullptr;
     case EXPR_MUL:
         product = trivial_product(pool, a, b);
         return product ? product : trivial_product(pool, b, a);
-    case EXPR_DIV: return expr_is_zero(a) || is_number(b, 1) ? a : NULL;
+    case EXPR_DIV: return expr_is_zero(a) || is_number(b, 1) ? a : nullptr;
     case EXPR_POW:
         if (expr_is_zero(b))
             return expr_number(pool, 1);
-        return is_number(b, 1) ? a : NULL;
+        return is_number(b, 1) ? a : nullptr;
     case EXPR_MIN:
-    case EXPR_MAX: return a == b ? a : NULL;
-    default: return NULL;
+    case EXPR_MAX: return a == b ? a : nullptr;
+    default: return nullptr;
     }
 }
 

@@ -1,7 +1,6 @@
 // Formulas as immutable, interned graphs: within a pool, equal formulas are the same pointer.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -76,7 +75,7 @@ typedef struct Expr {
     const char *name;
     const Table *table;
     Orders orders;
-    const struct Expr *args[3]; // NULL past the last
+    const struct Expr *args[3]; // null past the last
     uint64_t leaves;            // a bit, not unique, for each leaf in it: a quick test of what it lacks
     int depth;                  // of the longest path to a leaf
 } Expr;
@@ -129,11 +128,11 @@ ExprList expr_find(Arena *arena, const Expr *const *roots, int root_count, ExprK
 bool expr_contains(ExprPool *pool, const Expr *e, const Expr *node);
 
 // Rebuilds `e` in `pool` (which need not be its own), top down: where `replace` returns a formula it stands
-// for that node and is not entered; where it returns NULL the node is kept. `replace` may be NULL.
+// for that node and is not entered; where it returns null the node is kept. `replace` may be null.
 const Expr *expr_rewrite(ExprPool *pool, const Expr *e,
                          const Expr *(*replace)(void *context, const Expr *node), void *context);
 const Expr *expr_replace(ExprPool *pool, const Expr *e, const Expr *node, const Expr *replacement);
 
-// One value. `leaf` gives the inputs, scalars and fields, and may be NULL if there are none. No EXPR_DIFF.
+// One value. `leaf` gives the inputs, scalars and fields, and may be null if there are none. No EXPR_DIFF.
 // It is safe in threads, and reads only the branch of an `if` that is taken.
 double expr_value(const Expr *e, double (*leaf)(void *context, const Expr *node), void *context);

@@ -7,8 +7,7 @@
 #include "formula/calculus.h"
 #include "formula/token.h"
 
-#define PLAIN(name, kind)                                                                                    \
-    { name, FORM_PLAIN, kind, 1, name "(x)" }
+#define PLAIN(name, kind) {name, FORM_PLAIN, kind, 1, name "(x)"}
 static const Function FUNCTIONS[] = {
     PLAIN("sin", EXPR_SIN),
     PLAIN("cos", EXPR_COS),
@@ -60,21 +59,21 @@ const Function *function_named(const char *name) {
     for (int i = 0; i < LENGTH(FUNCTIONS); i++)
         if (!strcmp(FUNCTIONS[i].name, name))
             return &FUNCTIONS[i];
-    return NULL;
+    return nullptr;
 }
 
 const char *function_name(ExprKind kind) {
     for (int i = 0; i < LENGTH(FUNCTIONS); i++)
         if (FUNCTIONS[i].kind == kind)
             return FUNCTIONS[i].name;
-    return NULL;
+    return nullptr;
 }
 
 static const Expr *find_prefix(const Scope *scope, const char *name, size_t length) {
     for (int i = 0; i < scope->binding_count; i++)
         if (!strncmp(scope->bindings[i].name, name, length) && !scope->bindings[i].name[length])
             return scope->bindings[i].meaning;
-    return NULL;
+    return nullptr;
 }
 
 const Expr *scope_find(const Scope *scope, const char *name) {
@@ -105,7 +104,7 @@ const char *formula_name_fault(Arena *arena, const char *name) {
                            name);
     if (function && function->kind != EXPR_SIGN) // `sign` is too good a name to take away
         return text_format(arena, "`%s` is a built-in function; choose another name", name);
-    return NULL;
+    return nullptr;
 }
 
 enum { LONGEST_WORD = 64 };
@@ -139,8 +138,8 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
 const char *nearest_word(const char *word, const char *const *candidates, int count) {
     int length = (int)strnlen(word, LONGEST_WORD + 1);
     if (length > LONGEST_WORD)
-        return NULL;
-    const char *nearest = NULL;
+        return nullptr;
+    const char *nearest = nullptr;
     int too_far = length < 3 ? 1 : 2 + length / 5;
     for (int i = 0; i < count; i++) {
         int other = (int)strnlen(candidates[i], LONGEST_WORD + 1);
@@ -197,7 +196,7 @@ static const Expr *derivative_meaning(ExprPool *pool, const Scope *scope, const 
                                       const char **fault) {
     Arena *arena = pool_arena(pool);
     for (size_t length = strlen(name); length-- > 0;) {
-        const Expr *stem = name[length] == '_' ? find_prefix(scope, name, length) : NULL;
+        const Expr *stem = name[length] == '_' ? find_prefix(scope, name, length) : nullptr;
         if (!stem)
             continue;
         const char *suffix = name + length + 1;
@@ -218,11 +217,11 @@ static const Expr *derivative_meaning(ExprPool *pool, const Scope *scope, const 
             *fault = bad_suffix_fault(arena, scope, name, suffix);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *nearest_name(Arena *arena, const Scope *scope, const char *name, bool called) {
-    const char **candidates = NULL;
+    const char **candidates = nullptr;
     int count = 0;
     for (int i = 0; !called && i < scope->binding_count; i++) {
         const Binding *binding = &scope->bindings[i];
@@ -235,11 +234,11 @@ static const char *nearest_name(Arena *arena, const Scope *scope, const char *na
     return nearest_word(name, candidates, count);
 }
 
-// `kT` as `k*T`, `uxx` as `u_xx`, `Y_t` as `y_t`; or NULL.
+// `kT` as `k*T`, `uxx` as `u_xx`, `Y_t` as `y_t`; or null.
 static const char *respelling(ExprPool *pool, const Scope *scope, const char *name) {
     Arena *arena = pool_arena(pool);
     for (int length = (int)strnlen(name, LONGEST_WORD) - 1; length > 0; length--) {
-        const char *rest = name + length, *ignored = NULL;
+        const char *rest = name + length, *ignored = nullptr;
         const char *front = text_format(arena, "%.*s", length, name);
         const Expr *stem = scope_find(scope, front);
         Orders orders = {0};
@@ -248,17 +247,17 @@ static const char *respelling(ExprPool *pool, const Scope *scope, const char *na
         if ((stem || !strcmp(front, "pi")) && (scope_find(scope, rest) || function_named(rest) ||
                                                derivative_meaning(pool, scope, rest, &ignored)))
             return text_format(arena, "%s*%s", front, rest);
-        const char *near = !stem && *rest == '_' ? nearest_name(arena, scope, front, false) : NULL;
+        const char *near = !stem && *rest == '_' ? nearest_name(arena, scope, front, false) : nullptr;
         if (near && derivative_meaning(pool, scope, text_format(arena, "%s%s", near, rest), &ignored))
             return text_format(arena, "%s%s", near, rest);
     }
-    return NULL;
+    return nullptr;
 }
 
-// The state or control of `dT`, `d2T`, `dTdx` or `dT_dx`; or NULL.
+// The state or control of `dT`, `d2T`, `dTdx` or `dT_dx`; or null.
 static const char *leibniz_stem(Arena *arena, const Scope *scope, const char *name) {
     if (*name != 'd')
-        return NULL;
+        return nullptr;
     name += name[1] == '2' ? 2 : 1;
     for (size_t length = strnlen(name, LONGEST_WORD); length > 0; length--) {
         const Expr *stem = find_prefix(scope, name, length);
@@ -266,7 +265,7 @@ static const char *leibniz_stem(Arena *arena, const Scope *scope, const char *na
             (!name[length] || name[length + (name[length] == '_')] == 'd'))
             return text_format(arena, "%.*s", (int)length, name);
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *unknown_name_fault(ExprPool *pool, const Scope *scope, const char *name, bool called) {
@@ -296,7 +295,7 @@ static const char *unknown_name_fault(ExprPool *pool, const Scope *scope, const 
 
 const Expr *name_meaning(ExprPool *pool, const Scope *scope, const char *name, const char **fault) {
     Arena *arena = pool_arena(pool);
-    *fault = NULL;
+    *fault = nullptr;
     const Expr *meaning = scope_find(scope, name);
     if (!meaning && !strcmp(name, "pi"))
         meaning = expr_constant(pool, "pi", M_PI);
@@ -311,7 +310,7 @@ const Expr *name_meaning(ExprPool *pool, const Scope *scope, const char *name, c
         *fault = unknown_name_fault(pool, scope, name, false);
     else if (near && strchr(near, '_'))
         *fault = text_format(arena, "%s. Did you mean `%s`?", *fault, near);
-    return NULL;
+    return nullptr;
 }
 
 const char *call_fault(ExprPool *pool, const Scope *scope, const char *name) {
@@ -330,7 +329,7 @@ const char *call_fault(ExprPool *pool, const Scope *scope, const char *name) {
             "it is read (`x = 0.5`). For a product, write `%s*(...)`",
             name, name, name);
     if (meaning)
-        return NULL;
+        return nullptr;
     for (int i = 0; i < LENGTH(AVERAGES); i++)
         if (!strcmp(name, AVERAGES[i]))
             return text_format(arena,

@@ -22,12 +22,12 @@ typedef struct {
     const char *usage; // an example call
 } Function;
 
-// Each is NULL if there is none.
+// Each is null if there is none.
 const Function *function_named(const char *name);
 const char *function_name(ExprKind kind);
 const Expr *scope_find(const Scope *scope, const char *name);
 
-// A declared name, `pi` or a derivative. Otherwise NULL, with the cause and the fix in `fault`.
+// A declared name, `pi` or a derivative. Otherwise null, with the cause and the fix in `fault`.
 const Expr *name_meaning(ExprPool *pool, const Scope *scope, const char *name, const char **fault);
-// Why `name(...)` is wrong, where `name` is no function; NULL if it can only lack a `*`.
+// Why `name(...)` is wrong, where `name` is no function; null if it can only lack a `*`.
 const char *call_fault(ExprPool *pool, const Scope *scope, const char *name);

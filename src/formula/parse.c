@@ -35,7 +35,7 @@ typedef struct {
     size_t start;
 } Value;
 
-static _Noreturn void stop(Parser *parser, size_t offset, const char *fault) {
+[[noreturn]] static void stop(Parser *parser, size_t offset, const char *fault) {
     parser->result = (Parsed){.fault = fault, .fault_offset = offset};
     longjmp(parser->exit, 1);
 }
@@ -66,7 +66,7 @@ static bool compares(TokenKind kind) {
 }
 
 // Refuses what follows a whole operand, where it is no operator and does not fit.
-static _Noreturn void refuse_follower(Parser *parser) {
+[[noreturn]] static void refuse_follower(Parser *parser) {
     Token token = parser->token, previous = parser->previous;
     const char *word = spelling(parser, token);
     if (token.kind == TOKEN_CLOSE)
@@ -144,7 +144,7 @@ static const Expr *pick_component(void *context, const Expr *node) {
     const Component *component = context;
     if (node->kind == EXPR_DIFF && node->index == ANY_COORDINATE)
         return differentiate(component->pool, node->args[0], component->coordinate, 0);
-    return node->uses & USES_DIFF ? NULL : node;
+    return node->uses & USES_DIFF ? nullptr : node;
 }
 
 static const Expr *divergence(Parser *parser, const Expr *vector, size_t offset) {
@@ -203,7 +203,8 @@ static const Expr *apply_to_scalars(Parser *parser, const Function *function, co
         return e;
     case FORM_CLIP: {
         const Expr *low = scalar(parser, arguments[1]), *high = scalar(parser, arguments[2]);
-        if (!low->uses && !high->uses && expr_value(low, NULL, NULL) > expr_value(high, NULL, NULL))
+        if (!low->uses && !high->uses &&
+            expr_value(low, nullptr, nullptr) > expr_value(high, nullptr, nullptr))
             stop(parser, arguments[1].start, "the low end is above the high one; write clip(v, low, high)");
         return expr_binary(pool, EXPR_MIN, expr_binary(pool, EXPR_MAX, e, low), high);
     }
@@ -234,7 +235,7 @@ static Value apply(Parser *parser, const Function *function, const Value *argume
 
 static Value parse_call(Parser *parser, const Function *function, size_t start) {
     size_t opened = parser->previous.start;
-    Value *arguments = NULL;
+    Value *arguments = nullptr;
     int count = 0;
     if (parser->token.kind != TOKEN_CLOSE) {
         do
@@ -250,7 +251,7 @@ static Value parse_call(Parser *parser, const Function *function, size_t start) 
                function->form == FORM_EXTREME ? " or more" : "", count, function->usage);
     Value value = checked(parser, apply(parser, function, arguments, count, start));
     if (function->form >= FORM_DIFF &&
-        expr_fold(parser->pool, value.expr, (Visitor){NULL, count_nested_diffs, parser->pool})->value >
+        expr_fold(parser->pool, value.expr, (Visitor){nullptr, count_nested_diffs, parser->pool})->value >
             MOST_NESTED_DIFFS)
         REFUSE(parser, start,
                "derivatives are nested more than %d deep here; at most second order is supported",
@@ -260,14 +261,15 @@ static Value parse_call(Parser *parser, const Function *function, size_t start) 
 
 static Value parse_name(Parser *parser) {
     size_t start = parser->token.start;
-    const char *name = parser->token.kind == TOKEN_PI ? "pi" : spelling(parser, parser->token), *fault = NULL;
+    const char *name = parser->token.kind == TOKEN_PI ? "pi" : spelling(parser, parser->token),
+               *fault = nullptr;
     advance(parser);
-    const Function *function = scope_find(parser->scope, name) ? NULL : function_named(name);
+    const Function *function = scope_find(parser->scope, name) ? nullptr : function_named(name);
     if (function && accept(parser, TOKEN_OPEN))
         return parse_call(parser, function, start);
     if (parser->token.kind == TOKEN_OPEN)
         fault = call_fault(parser->pool, parser->scope, name);
-    const Expr *meaning = fault ? NULL : name_meaning(parser->pool, parser->scope, name, &fault);
+    const Expr *meaning = fault ? nullptr : name_meaning(parser->pool, parser->scope, name, &fault);
     if (!meaning)
         stop(parser, start, fault);
     return (Value){meaning, false, start};

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef enum { COMPARE_NONE, COMPARE_EQUAL, COMPARE_AT_MOST, COMPARE_AT_LEAST } Comparison;
 
-// `left`, or `left = right`, `left <= right`, `left >= right`. On a fault `left` is NULL.
+// `left`, or `left = right`, `left <= right`, `left >= right`. On a fault `left` is null.
 typedef struct {
     const Expr *left, *right;
     Comparison comparison;
@@ -39,8 +39,8 @@ Parsed formula_parse(ExprPool *pool, const Scope *scope, const char *text);
 // Simplifies, but keeps as they were written the definitions, and the functions that hold no field.
 const Expr *formula_tidy(ExprPool *pool, const Scope *scope, const Expr *e);
 
-// Why `name` cannot be declared (not a name, or reserved), or NULL if it can.
+// Why `name` cannot be declared (not a name, or reserved), or null if it can.
 const char *formula_name_fault(Arena *arena, const char *name);
 
-// The candidate that `word` is most likely a slip for, or NULL if none is near.
+// The candidate that `word` is most likely a slip for, or null if none is near.
 const char *nearest_word(const char *word, const char *const *candidates, int count);

@@ -32,7 +32,7 @@ static const char *bound_name(const Scope *scope, const Expr *e) {
     for (int i = 0; !spelt_out && i < scope->binding_count; i++)
         if (scope->bindings[i].meaning == e)
             return scope->bindings[i].name;
-    return NULL;
+    return nullptr;
 }
 
 static Level level_of(const Expr *e) {
@@ -64,13 +64,13 @@ static void print_number(Printer *printer, double value) {
     snprintf(digits, sizeof digits, "%.15g", value);
     char *exponent = strchr(digits, 'e');
     if (exponent)
-        snprintf(exponent, 8, "e%d", (int)strtol(exponent + 1, NULL, 10) % 1000);
+        snprintf(exponent, 8, "e%d", (int)strtol(exponent + 1, nullptr, 10) % 1000);
     add(printer, digits);
 }
 
 static void print_field(Printer *printer, const Expr *e) {
     const Scope *scope = printer->scope;
-    const char *name = NULL;
+    const char *name = nullptr;
     for (int i = 0; !name && i < scope->binding_count; i++) {
         const Expr *meaning = scope->bindings[i].meaning;
         if (meaning && meaning->kind == EXPR_FIELD && meaning->index == e->index &&

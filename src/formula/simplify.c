@@ -26,7 +26,7 @@ typedef struct {
 // A factor that is itself a sum.
 typedef struct {
     Sum sum;
-    const Sum *expanded; // NULL if too long
+    const Sum *expanded; // null if too long
     double size;
 } Bracket;
 
@@ -176,7 +176,7 @@ static bool has_bracket(const Simplifier *job, Term term) {
     return false;
 }
 
-// NULL if too long.
+// Null if too long.
 static const Sum *expand(const Simplifier *job, Sum sum) {
     Sum *total = NEW(job->arena, Sum, 1);
     for (int i = 0; i < sum.count; i++) {
@@ -188,10 +188,10 @@ static const Sum *expand(const Simplifier *job, Sum sum) {
         Sum product = single(job, (Term){.coefficient = term.coefficient});
         for (int f = 0; f < term.count; f++)
             if (!multiply_out(job, &product, term.factors[f]))
-                return NULL;
+                return nullptr;
         add_product(job, total, (Term){.coefficient = 1}, product);
         if (total->count > MOST_TERMS)
-            return NULL;
+            return nullptr;
     }
     return total;
 }
@@ -236,7 +236,7 @@ static Sum from_term(const Simplifier *job, Term term) {
     if (term.count > MOST_FACTORS)
         return as_atom(job, build_term(job->pool, term));
     bool lone = term.count == 1 && term.factors[0].power == 1 && fabs(term.coefficient) == 1;
-    const Bracket *bracket = lone ? expr_map_get(&job->brackets, term.factors[0].base) : NULL;
+    const Bracket *bracket = lone ? expr_map_get(&job->brackets, term.factors[0].base) : nullptr;
     if (!bracket)
         return single(job, term);
     Sum sum = {0};
@@ -297,7 +297,7 @@ const Expr *expr_simplify_keeping(ExprPool *pool, const Expr *e, ExprList kept) 
         remember(&job, kept.items[i], as_atom(&job, kept.items[i]));
         expr_map_put(&done, kept.items[i], kept.items[i]);
     }
-    expr_visit(&done, e, (Visitor){NULL, simplify_node, &job});
+    expr_visit(&done, e, (Visitor){nullptr, simplify_node, &job});
     const Expr *simple = build_sum(pool, sum_of(&job, e));
     arena_free(scratch);
     return simple;

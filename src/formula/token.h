@@ -1,7 +1,6 @@
 // The words and signs of the formula language, typed or pasted.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -30,7 +29,7 @@ typedef struct {
     TokenKind kind;
     size_t start, end;  // bytes into the text
     double value;       // of a number or a superscript
-    const char *advice; // on a stray sign, or NULL
+    const char *advice; // on a stray sign, or null
 } Token;
 
 // The first token at or after `from`.

@@ -13,7 +13,7 @@ static struct ExprMapEntry *find_entry(const ExprMap *map, const Expr *key) {
 }
 
 const void *expr_map_get(const ExprMap *map, const Expr *key) {
-    return map->count ? find_entry(map, key)->value : NULL;
+    return map->count ? find_entry(map, key)->value : nullptr;
 }
 
 void expr_map_put(ExprMap *map, const Expr *key, const void *value) {
@@ -53,8 +53,8 @@ const Expr *expr_visit(ExprMap *answers, const Expr *root, Visitor visitor) {
         return answer;
     Step top = {.node = root}, *step = &top;
     for (;;) {
-        const Expr *next = step->answered < 3 ? step->node->args[step->answered] : NULL;
-        answer = next ? known_answer(answers, next, visitor) : NULL;
+        const Expr *next = step->answered < 3 ? step->node->args[step->answered] : nullptr;
+        answer = next ? known_answer(answers, next, visitor) : nullptr;
         if (next && !answer) {
             if (!step->below)
                 step->below = NEW(answers->arena, Step, 1);
@@ -82,7 +82,7 @@ const Expr *expr_fold(ExprPool *pool, const Expr *root, Visitor visitor) {
 
 typedef struct {
     Arena *arena;
-    const ExprKind *only; // or NULL
+    const ExprKind *only; // or null
     ExprList list;
 } Listing;
 
@@ -99,13 +99,13 @@ static ExprList list_nodes(Arena *arena, const Expr *const *roots, int root_coun
     Listing listing = {.arena = arena, .only = only};
     for (int i = 0; i < root_count; i++)
         if (roots[i])
-            expr_visit(&seen, roots[i], (Visitor){NULL, list_node, &listing});
+            expr_visit(&seen, roots[i], (Visitor){nullptr, list_node, &listing});
     arena_free(seen.arena);
     return listing.list;
 }
 
 ExprList expr_nodes(Arena *arena, const Expr *const *roots, int root_count) {
-    return list_nodes(arena, roots, root_count, NULL);
+    return list_nodes(arena, roots, root_count, nullptr);
 }
 
 ExprList expr_find(Arena *arena, const Expr *const *roots, int root_count, ExprKind kind) {
@@ -132,7 +132,7 @@ typedef struct {
 
 static const Expr *replace_node(void *context, const Expr *node) {
     const Rewriting *rewriting = context;
-    return rewriting->replace ? rewriting->replace(rewriting->context, node) : NULL;
+    return rewriting->replace ? rewriting->replace(rewriting->context, node) : nullptr;
 }
 
 static const Expr *rebuild_node(void *context, const Expr *node, const Expr *const *answers) {
@@ -150,7 +150,7 @@ static const Expr *swap_node(void *pair, const Expr *node) {
     const Expr *const *from_to = pair;
     if (node == from_to[0])
         return from_to[1];
-    return from_to[0]->leaves & ~node->leaves ? node : NULL;
+    return from_to[0]->leaves & ~node->leaves ? node : nullptr;
 }
 
 const Expr *expr_replace(ExprPool *pool, const Expr *e, const Expr *node, const Expr *replacement) {

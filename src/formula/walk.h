@@ -10,10 +10,10 @@ typedef struct {
     struct ExprMapEntry *entries;
 } ExprMap;
 
-const void *expr_map_get(const ExprMap *map, const Expr *key); // or NULL
+const void *expr_map_get(const ExprMap *map, const Expr *key); // or null
 void expr_map_put(ExprMap *map, const Expr *key, const void *value);
 
-// `enter` may answer for a node, which is then not entered, or return NULL; it may itself be NULL. `leave`
+// `enter` may answer for a node, which is then not entered, or return null; it may itself be null. `leave`
 // answers for the others, given the answers for their arguments.
 typedef struct {
     const Expr *(*enter)(void *context, const Expr *node);

@@ -18,7 +18,7 @@ typedef struct {
 
 static const Expr *stand_in_for(Divergences *found, const Expr *flux, int coordinate, double power) {
     const Expr *stand_in = expr_scalar(found->problem->pool, found->problem->unknown_count + found->count);
-    PUSH(found->arena, found->items, found->count, (Divergence){stand_in, flux, NULL, coordinate, power});
+    PUSH(found->arena, found->items, found->count, (Divergence){stand_in, flux, nullptr, coordinate, power});
     return stand_in;
 }
 
@@ -36,13 +36,13 @@ static const Expr *replace_divergence(void *context, const Expr *node) {
             orders.along[c] = 1;
             return stand_in_for(found, expr_field(problem->pool, node->index, orders), c, 0);
         }
-    return NULL;
+    return nullptr;
 }
 
 static const Expr *drop_stand_in(void *context, const Expr *node) {
     const Problem *problem = ((Divergences *)context)->problem;
     bool stands_in = node->kind == EXPR_SCALAR && node->index >= problem->unknown_count;
-    return stands_in ? expr_number(problem->pool, 0) : NULL;
+    return stands_in ? expr_number(problem->pool, 0) : nullptr;
 }
 
 // Whether the product rule along the coordinate could miss a jump.

@@ -7,7 +7,7 @@
 typedef struct {
     const Expr *source, *divisor;
     const Expr *fluxes[MAX_COORDINATES];
-    const char *fault; // why there is no such form, or NULL
+    const char *fault; // why there is no such form, or null
 } Balance;
 
 Balance balance_of(Arena *arena, const Problem *problem, const Equation *equation);

@@ -14,10 +14,12 @@ static bool has_slack(const ConstraintSet *set) {
 
 // A step may cross zero at this share of the points, where it is cut short instead. Otherwise the smallest
 // elements of a graded mesh would set the pace.
-static const double CROSSING_SHARE = 0.05, CUT_SHORT = 0.1;
-static const double FIRST_BARRIER = 100; // times the margin squared, in the cost's scale
-static const double BOUND_SOFTNESS = 1e-14, DUAL_GROWTH = 10;
-static const double VANISHING = 1e-40; // stands for the zero slack or dual of an active set
+constexpr double CROSSING_SHARE = 0.05;
+constexpr double CUT_SHORT = 0.1;
+constexpr double FIRST_BARRIER = 100; // times the margin squared, in the cost's scale
+constexpr double BOUND_SOFTNESS = 1e-14;
+constexpr double DUAL_GROWTH = 10;
+constexpr double VANISHING = 1e-40; // stands for the zero slack or dual of an active set
 
 static double moved(double value, double step) {
     return value + step > 0 ? value + step : CUT_SHORT * value;

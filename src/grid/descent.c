@@ -6,7 +6,7 @@
 #include "grid/vector.h"
 
 enum { MEMORY = 10, MOST_EVALUATIONS = 60, WORD = 60 };
-static const double SMALL_FALL = 1e-6; // of the cost's scale: Newton's method does better from there on
+constexpr double SMALL_FALL = 1e-6; // of the cost's scale: Newton's method does better from there on
 
 // L-BFGS-B 3.0, which ships no C header.
 void setulb_(const int *n, const int *m, double *x, const double *l, const double *u, const int *nbd,
@@ -33,7 +33,7 @@ double reduced_cost(Stepper *stepper, const double *controls, double *values, do
         return NAN;
     double cost = grid_cost(grid, values, work);
     jacobian_update_all(stepper->jacobian, values);
-    sweep_backward(stepper, work, NULL);
+    sweep_backward(stepper, work, nullptr);
     grid_sum_controls(grid, work, gradient);
     return cost;
 }

@@ -7,10 +7,13 @@
 #include "grid/vector.h"
 
 enum { MOST_STEPS = 200 };
-static const double DIFFERENCE = 1e-5, SETTLED = 1e-7, LONGEST_STEP = 1, MOST_DAMPING = 1e12;
-static const double LEAST_NOISE = 1e-8; // of the spread
-static const double POOR = 0.02;
-static const double BLIND = 1e-5; // a direction this much weaker than the strongest is not seen in the data
+constexpr double DIFFERENCE = 1e-5;
+constexpr double SETTLED = 1e-7;
+constexpr double LONGEST_STEP = 1;
+constexpr double MOST_DAMPING = 1e12;
+constexpr double LEAST_NOISE = 1e-8; // of the spread
+constexpr double POOR = 0.02;
+constexpr double BLIND = 1e-5; // a direction this much weaker than the strongest is not seen in the data
 
 // An unknown that must keep its sign moves by factors; any other, in units of its present size.
 typedef struct {

@@ -98,7 +98,7 @@ static void add_term(Builder *builder, Term term) {
     }
     term.value = program_compile(arena, gradient, 1, ~0U);
     term.gradient = program_compile(arena, gradient, jets.count + 1, ~0U);
-    term.curvature = term.pair_count ? program_compile(arena, seconds, term.pair_count, ~0U) : NULL;
+    term.curvature = term.pair_count ? program_compile(arena, seconds, term.pair_count, ~0U) : nullptr;
     PUSH(arena, builder->form->terms, builder->form->term_count, term);
 }
 

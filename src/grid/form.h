@@ -52,7 +52,7 @@ typedef struct {
 
 typedef struct {
     const Problem *problem;
-    const char *fault;     // why no grid can hold the problem, or NULL; if set, nothing else is
+    const char *fault;     // why no grid can hold the problem, or null; if set, nothing else is
     int coordinates[AXES]; // of each axis, or -1
     int dimension;         // of space
 

@@ -57,7 +57,7 @@ static void diagonalize_stages(const Grid *grid, StageModes *modes) {
     double matrix[MOST_NODES * MOST_NODES];
     for (int j = 0; j < stages; j++)
         vector_copy(stages, grid->rate_weights + j * (stages + 1) + 1, matrix + j * stages);
-    LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', stages, matrix, stages, modes->real, modes->imaginary, NULL,
+    LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'V', stages, matrix, stages, modes->real, modes->imaginary, nullptr,
                   stages, modes->vectors, stages);
     vector_copy((size_t)stages * stages, modes->vectors, modes->inverse);
     LAPACKE_dgetrf(LAPACK_ROW_MAJOR, stages, stages, modes->inverse, stages, pivots);

@@ -5,7 +5,8 @@
 #include "grid/vector.h"
 
 enum { MOST_ITERATIONS = 60, MOST_HALVINGS = 30 };
-static const double SETTLED = 1e-10, ROUNDING = 1e-7; // corrections, relative to the states
+constexpr double SETTLED = 1e-10; // corrections, relative to the states
+constexpr double ROUNDING = 1e-7; // corrections, relative to the states
 
 typedef struct {
     Stepper *stepper;

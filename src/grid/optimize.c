@@ -13,10 +13,14 @@ enum {
     MOST_ESCAPES = 3,
     STUCK_ITERATIONS = 4
 };
-static const double WARM_MARGIN = 0.003, COLD_MARGIN = 0.1;
-static const double FACTORED_SOFTNESS = 1e-9, ITERATIVE_SOFTNESS = 1e-4;
-static const double SHORT_STEP = 0.1;
-static const double TRUSTED_MOVE = 0.01, LONGEST_MOVE = 2, ESCAPE_MOVE = 0.3; // in swings
+constexpr double WARM_MARGIN = 0.003;
+constexpr double COLD_MARGIN = 0.1;
+constexpr double FACTORED_SOFTNESS = 1e-9;
+constexpr double ITERATIVE_SOFTNESS = 1e-4;
+constexpr double SHORT_STEP = 0.1;
+constexpr double TRUSTED_MOVE = 0.01; // in swings
+constexpr double LONGEST_MOVE = 2;    // in swings
+constexpr double ESCAPE_MOVE = 0.3;   // in swings
 
 typedef struct {
     Stepper *stepper;
@@ -90,14 +94,14 @@ static void find_change(Optimizer *optimizer) {
     vector_copy(optimizer->value_count, optimizer->gradient, optimizer->pull);
     constraints_add_pull(optimizer->constraints, true, optimizer->pull);
     vector_copy(optimizer->value_count, optimizer->pull, optimizer->trial);
-    sweep_backward(optimizer->stepper, optimizer->trial, NULL);
+    sweep_backward(optimizer->stepper, optimizer->trial, nullptr);
     grid_sum_controls(grid, optimizer->trial, optimizer->right);
     vector_scale(optimizer->reduced->count, -1, optimizer->right);
     double share = !grid->form->quadratic ? 1e-3 : grid->form->constrained ? 1e-4 : 0;
     optimizer->solved = reduced_solve(optimizer->reduced, optimizer->right, optimizer->goal->accuracy / 2,
                                       share, optimizer->step);
     grid_set_controls(grid, optimizer->step, optimizer->change);
-    sweep_forward(optimizer->stepper, optimizer->change, NULL);
+    sweep_forward(optimizer->stepper, optimizer->change, nullptr);
     hessian_apply(optimizer->hessian, optimizer->change, optimizer->pull);
     vector_add(optimizer->value_count, 1, optimizer->restoring, optimizer->change);
     optimizer->reach = constraints_follow(optimizer->constraints, optimizer->change);
@@ -123,7 +127,7 @@ static double merit_at(Optimizer *optimizer, double length) {
         find_residuals(optimizer, optimizer->trial);
         constraints_evaluate(optimizer->constraints, optimizer->trial);
     }
-    double merit = grid_cost(optimizer->grid, optimizer->trial, NULL) +
+    double merit = grid_cost(optimizer->grid, optimizer->trial, nullptr) +
                    constraints_merit(optimizer->constraints, optimizer->mu, length);
     for (size_t i = 0; i < optimizer->equation_count; i++)
         merit += optimizer->penalties[i] * fabs(optimizer->residuals[i]);
@@ -216,7 +220,7 @@ static bool suits_active_set(const Form *form) {
 // Moves off a saddle along `step`.
 static void escape(Optimizer *optimizer, Arena *arena) {
     grid_set_controls(optimizer->grid, optimizer->step, optimizer->change);
-    sweep_forward(optimizer->stepper, optimizer->change, NULL);
+    sweep_forward(optimizer->stepper, optimizer->change, nullptr);
     vector_add(optimizer->value_count, ESCAPE_MOVE / relative_change(optimizer, optimizer->scales->swings),
                optimizer->change, optimizer->values);
     start(optimizer, arena, WARM_MARGIN, false);

@@ -9,7 +9,7 @@
 
 // By the dimension of space.
 static const PlantResolution TRUE_TO_LIFE[AXES] = {{1, 1, 2, 3}, {4, 5, 3, 3}, {3, 5, 2, 3}, {2, 5, 2, 2}};
-static const double STEP_GROWTH = 3;
+constexpr double STEP_GROWTH = 3;
 enum { MOST_MAPPED = 400 };
 
 // The grid spans one period. Its last row is the present, with the controls last held.
@@ -19,7 +19,7 @@ struct Plant {
     double period, start, *parameters, *values, *now, *profile;
     bool feels_parameters;
     // Equations that are linear and the same in every period make the next row an affine function of this
-    // one's states and the controls: map[1 + state node + control][size]. Otherwise it is NULL.
+    // one's states and the controls: map[1 + state node + control][size]. Otherwise it is null.
     double *map, *inputs;
     bool mapped;
 };

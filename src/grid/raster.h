@@ -19,7 +19,7 @@ Raster raster_gauss(Arena *arena, const Form *form, const Mesh *mesh, const int 
 // A grid's own rows and points.
 Raster raster_of_grid(Arena *arena, const Grid *grid);
 
-// Of the samples less `less`, which may be NULL.
+// Of the samples less `less`, which may be null.
 Extent raster_extent(const Raster *raster, const double *samples, const double *less);
 
 // Any field of the problem; an adjoint is read from the multipliers, and is still times its equation's

@@ -6,10 +6,11 @@
 #include "grid/vector.h"
 
 enum { FEW_LANES = 64, PATIENCE = 80, MOST_PRODUCTS = 1500, PROBING_PRODUCTS = 20 };
-static const double MOST_RICCATI_WORK = 4e10;
-static const double LEAST_SHIFT = 1e-12, REAL_SHIFT = 1e-6,
-                    MOST_SHIFT = 1e8;   // below REAL_SHIFT, it may be rounding
-static const double LEAST_PRICE = 1e-6; // in the preconditioner, for a control that has none
+constexpr double MOST_RICCATI_WORK = 4e10;
+constexpr double LEAST_SHIFT = 1e-12;
+constexpr double REAL_SHIFT = 1e-6; // below this, it may be rounding
+constexpr double MOST_SHIFT = 1e8;
+constexpr double LEAST_PRICE = 1e-6; // in the preconditioner, for a control that has none
 
 typedef enum { CG_SOLVED, CG_SLOW, CG_DOWNWARD } CgResult;
 
@@ -72,10 +73,10 @@ bool reduced_prepare(Reduced *reduced) {
 static void multiply(Reduced *reduced, const double *in, double *out) {
     const Grid *grid = reduced->stepper->grid;
     grid_set_controls(grid, in, reduced->change);
-    sweep_forward(reduced->stepper, reduced->change, NULL);
+    sweep_forward(reduced->stepper, reduced->change, nullptr);
     vector_zero(grid_value_count(grid), reduced->pull);
     hessian_apply(reduced->hessian, reduced->change, reduced->pull);
-    sweep_backward(reduced->stepper, reduced->pull, NULL);
+    sweep_backward(reduced->stepper, reduced->pull, nullptr);
     grid_sum_controls(grid, reduced->pull, out);
     for (size_t i = 0; i < reduced->count; i++)
         out[i] += reduced->shift * reduced->units[i] * in[i];

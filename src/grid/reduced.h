@@ -12,7 +12,7 @@ typedef struct {
     const Hessian *hessian;
     Run *run;
     size_t count;
-    Riccati *riccati; // or NULL
+    Riccati *riccati; // or null
     // What is solved has shift × units on its diagonal, where a unit makes a control's swing cost the cost's
     // scale.
     double shift;

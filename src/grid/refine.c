@@ -6,7 +6,8 @@
 
 // An element this much smoother than the roughest waits for a later round. One whose error lies this much in
 // an end quarter holds a layer or a singularity, and is cut there twice.
-static const double WAITING_SHARE = 1e-3, CROWDED_SHARE = 0.75;
+constexpr double WAITING_SHARE = 1e-3;
+constexpr double CROWDED_SHARE = 0.75;
 
 Roughness roughness_create(Arena *arena, const Mesh *mesh) {
     Roughness roughness = {.mesh = *mesh};

@@ -113,7 +113,7 @@ static double *response_of(Riccati *riccati, int step) {
             if (lane >= 0)
                 response->slab[((size_t)row * grid->width + column) * window.lanes + lane] = 1;
         }
-    step_advance(riccati->stepper, &window, NULL);
+    step_advance(riccati->stepper, &window, nullptr);
     return response->slab;
 }
 
@@ -203,7 +203,7 @@ static void solve_backward(Riccati *riccati, double *controls, double *gradient)
         Shape shape = shape_of(grid, step);
         Span rows = grid_step_rows(grid, step);
         double *choices = controls + shape.first, *first_row = gradient + (size_t)rows.first * grid->width;
-        step_retreat(riccati->stepper, step, gradient, NULL);
+        step_retreat(riccati->stepper, step, gradient, nullptr);
         for (size_t j = 0; j < (size_t)rows.count; j++) {
             const double *pulls = first_row + j * grid->width + grid->size;
             vector_add(step ? grid->varying_count : 0, 1, pulls, choices + j * grid->varying_count);
@@ -246,7 +246,7 @@ static void solve_forward(Riccati *riccati, double *controls, double *values) {
             vector_copy(step ? grid->varying_count : 0, choices + j * grid->varying_count, row);
             vector_copy(grid->lasting_count, lasting, row + grid->varying_count);
         }
-        step_advance(riccati->stepper, &window, NULL);
+        step_advance(riccati->stepper, &window, nullptr);
     }
 }
 

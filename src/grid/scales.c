@@ -33,7 +33,7 @@ static double cost_swing(const Grid *grid, const double *values, double cost, co
     for (int sign = -1; sign <= 1; sign += 2) {
         vector_copy(grid_value_count(grid), values, trial);
         vector_add(grid_value_count(grid), sign, change, trial);
-        double moved = fabs(grid_cost(grid, trial, NULL) - cost);
+        double moved = fabs(grid_cost(grid, trial, nullptr) - cost);
         swing = isfinite(moved) ? fmax(swing, moved) : swing;
     }
     return swing;
@@ -60,7 +60,7 @@ static double moving_size(Stepper *stepper, const GridScales *scales, int field,
     const Problem *problem = grid->form->problem;
     const Control *control = &problem->controls[field - problem->state_count];
     raise_field(grid, field, 1, response);
-    sweep_forward(stepper, response, NULL);
+    sweep_forward(stepper, response, nullptr);
     double size = control->max > control->min ? control->max - control->min : INFINITY;
     for (int state = 0; state < problem->state_count; state++)
         size = fmin(size, scales->swings[state] / field_extent(grid, response, state).rms);
@@ -110,7 +110,7 @@ GridScales grid_scales(Arena *arena, Stepper *stepper, const double *values) {
     Arena *scratch = arena_create(arena);
     double *change = NEW(scratch, double, grid_value_count(grid)),
            *trial = NEW(scratch, double, grid_value_count(grid));
-    double cost = grid_cost(grid, values, NULL);
+    double cost = grid_cost(grid, values, nullptr);
     for (int field = 0; field < count; field++) {
         if (field >= problem->state_count) {
             double size =

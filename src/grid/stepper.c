@@ -8,9 +8,9 @@
 #include "grid/vector.h"
 
 enum { MOST_KRYLOV = 60 };
-static const double KRYLOV_TOLERANCE = 1e-11;
-static const int SLOW_KRYLOV = 12;           // then factors that last are cheaper, in two dimensions
-static const double MOST_FACTOR_WORK = 3e10; // operations
+constexpr double KRYLOV_TOLERANCE = 1e-11;
+constexpr int SLOW_KRYLOV = 12;           // then factors that last are cheaper, in two dimensions
+constexpr double MOST_FACTOR_WORK = 3e10; // operations
 
 // Sparse LU factors, or in two and three dimensions GMRES for as long as that converges.
 typedef struct StepSolver {
@@ -22,7 +22,7 @@ typedef struct StepSolver {
     klu_numeric **factors; // [step]
     int *versions, *positions;
 
-    Separable *separable; // or NULL
+    Separable *separable; // or null
     int fitted_step, fitted_version;
     bool exact; // so that it needs no GMRES
     double *basis, *directions, *solution;
@@ -253,7 +253,7 @@ static bool separable_serves(Stepper *stepper, int step) {
         return false;
     if (solver->fitted_step != fitted || solver->fitted_version != version) {
         if (!separable_fit(solver->separable, fitted))
-            solver->separable = NULL;
+            solver->separable = nullptr;
         solver->exact = solver->separable && stepper->grid->form->frozen && is_exact(stepper, fitted);
     }
     solver->fitted_step = fitted;
@@ -270,7 +270,7 @@ void step_solve(Stepper *stepper, int step, bool transposed, double *vectors, in
             vectors += size;
             count--;
         } else {
-            stepper->solver->separable = NULL;
+            stepper->solver->separable = nullptr;
         }
     blas_restore_threads(threads);
     if (count && !solve_directly(stepper, step, transposed, vectors, count)) {
@@ -340,7 +340,7 @@ void sweep_forward(Stepper *stepper, double *change, const double *residuals) {
     for (int step = 0; step < grid->step_count; step++) {
         Window window = grid_window(grid, change, step);
         step_advance(stepper, &window,
-                     residuals ? residuals + (size_t)grid_step_rows(grid, step).first * grid->size : NULL);
+                     residuals ? residuals + (size_t)grid_step_rows(grid, step).first * grid->size : nullptr);
     }
 }
 

@@ -9,11 +9,12 @@
 #include "grid/vector.h"
 
 enum { MOST_ROUNDS = 40, PATIENT_ROUNDS = 4, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
-static const double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
+constexpr double SOLVER_SHARE = 0.03; // of --tol, for the optimizer's own error
 static const double GIVE_SHARES[] = {0.3,
                                      0.15}; // of --tol: they differ, so that their effect counts as error
-static const double MOST_EFFORT = 4e6, MOST_FIRST_EFFORT = 2e7;
-static const double UNRESOLVED = 0.1; // a relative error
+constexpr double MOST_EFFORT = 4e6;
+constexpr double MOST_FIRST_EFFORT = 2e7;
+constexpr double UNRESOLVED = 0.1; // a relative error
 static const int LEAST_SAMPLES[AXES + 1] = {1, 512, 96, 32,
                                             16}; // along an axis, by the number of coordinates
 
@@ -110,7 +111,7 @@ static void load(const Study *study, const Grid *grid, Source source, double *va
 static void read_solution(void *context, const Raster *raster, double *samples) {
     const Solution *solution = context;
     for (int field = 0; field < form_field_count(solution->grid->form); field++)
-        grid_read_field(solution->grid, solution->values, NULL, field, raster,
+        grid_read_field(solution->grid, solution->values, nullptr, field, raster,
                         samples + field * raster_size(raster));
 }
 
@@ -171,7 +172,7 @@ static Solution solve_level(Study *study, const Mesh *mesh, Level level, Source 
         bool solved = march(solution.stepper, solution.values, source.has_states && grid->step_count == 1);
         solution.optimum.outcome = solved ? OUTCOME_SOLVED : OUTCOME_FAILED;
     }
-    solution.cost = grid_cost(grid, solution.values, NULL);
+    solution.cost = grid_cost(grid, solution.values, nullptr);
     return solution;
 }
 
@@ -206,7 +207,7 @@ static void compare(Study *study) {
     for (int field = 0; field < study->field_count; field++) {
         const double *fine = study->samples[FINE] + field * size;
         double natural = study->scales.naturals[field];
-        Extent extent = raster_extent(&study->raster, fine, NULL);
+        Extent extent = raster_extent(&study->raster, fine, nullptr);
         study->errors[field] = raster_extent(&study->raster, fine, study->samples[COARSE] + field * size).rms;
         bool vanishing =
             extent.rms < 1e-4 * natural && extent.rms < study->errors[field] / 10; // as the degree rises
@@ -255,7 +256,7 @@ static Outcome solve_on(Study *study, const Mesh *mesh, Source source, bool scal
 
 void study_solve(Study *study, Source source) {
     Mesh mesh = study->mesh;
-    study->samples[FINE] = NULL;
+    study->samples[FINE] = nullptr;
     study->outcome = OUTCOME_FAILED;
     study->left_saddle = false;
     study->rounds = study->troubled_rounds = 0;
@@ -315,7 +316,8 @@ double *study_replay(Arena *arena, const Study *study, Level level, Source sourc
     double *values = COPY(arena, double, solution->values, grid_value_count(solution->grid));
     source.has_states = false;
     load(study, solution->grid, source, values);
-    return march(solution->stepper, values, source.read || solution->grid->step_count == 1) ? values : NULL;
+    return march(solution->stepper, values, source.read || solution->grid->step_count == 1) ? values
+                                                                                            : nullptr;
 }
 
 double study_uncontrolled_cost(const Study *study) {
@@ -323,7 +325,7 @@ double study_uncontrolled_cost(const Study *study) {
         return NAN;
     Arena *scratch = arena_create(study->arena);
     const double *values = study_replay(scratch, study, FINE, (Source){0});
-    double cost = values ? grid_cost(study->solutions[FINE].grid, values, NULL) : NAN;
+    double cost = values ? grid_cost(study->solutions[FINE].grid, values, nullptr) : NAN;
     arena_free(scratch);
     return cost;
 }

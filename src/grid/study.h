@@ -5,7 +5,7 @@
 #include "grid/optimize.h"
 #include "grid/refine.h"
 
-// Something that gives samples[field][raster point] of the states and controls. `read` may be NULL: the
+// Something that gives samples[field][raster point] of the states and controls. `read` may be null: the
 // controls are then zero, or as near to that as their bounds allow.
 typedef struct {
     void (*read)(void *context, const Raster *raster, double *samples);
@@ -63,7 +63,7 @@ Roughness study_roughness(const Study *study, const double *allowed);
 // solutions, if no such mesh is affordable.
 bool study_refine(Study *study, Source source, const Roughness *roughness, double gain);
 
-// The values under other controls on one of its grids, or NULL if the equations cannot be solved.
+// The values under other controls on one of its grids, or null if the equations cannot be solved.
 double *study_replay(Arena *arena, const Study *study, Level level, Source source);
 // NaN if it is not optimizing, or the equations cannot be solved.
 double study_uncontrolled_cost(const Study *study);

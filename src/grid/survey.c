@@ -6,7 +6,7 @@
 
 // By the number of axes that a formula varies along, and by the dimension of space.
 static const int SAMPLES[AXES + 1] = {1, 2048, 160, 32, 16}, MOST_ELEMENTS[AXES] = {256, 64, 12, 4};
-static const double WIDTHS_IN_ELEMENT = 8; // a width is the formula's range over its steepest slope
+constexpr double WIDTHS_IN_ELEMENT = 8; // a width is the formula's range over its steepest slope
 
 // A formula of the inputs at the centres of a tensor of even cells.
 typedef struct {

@@ -36,5 +36,5 @@ size_t piece_run(const Grid *grid, const Piece *piece, const Program *program, c
 
 // residuals[stage][size] of one step.
 void grid_residuals(const Grid *grid, const double *values, int step, double *residuals);
-// Sets `gradient`, unless that is NULL.
+// Sets `gradient`, unless that is null.
 double grid_cost(const Grid *grid, const double *values, double *gradient);

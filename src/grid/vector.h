@@ -6,7 +6,7 @@
 
 // OpenBLAS shares out even products of a few microseconds, and then waits far longer for any thread that is
 // not running. Nothing may fail between these two, or the caller would keep one thread.
-static inline int blas_use_one_thread(void) {
+static inline int blas_use_one_thread() {
     int threads = omp_get_max_threads();
     omp_set_num_threads(1);
     return threads;

@@ -16,7 +16,7 @@ struct Batch {
 Batch *batch_create(Arena *arena, const Network *network, int most_points) {
     Batch *batch = NEW(arena, Batch, 1);
     batch->kernels = kernels_best(PRECISION_SINGLE);
-    batch->pass = (Pass){.network = network, .layers = network_layers_for(arena, network, NULL)};
+    batch->pass = (Pass){.network = network, .layers = network_layers_for(arena, network, nullptr)};
     size_t tile_bytes = pass_lay_out(arena, &batch->pass, most_points, sizeof(float));
     batch->units = arena_alloc(arena, tile_bytes, 1);
     batch->cotangents = arena_alloc(arena, tile_bytes, 1);

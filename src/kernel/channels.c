@@ -70,7 +70,7 @@ static bool enter_as_sum(const Sums *sums, int a, int b) {
 static const Expr *drop_follower(void *context, const Expr *node) {
     const Sums *sums = context;
     int coordinate = doubled_coordinate(sums->network, node);
-    return coordinate >= 0 && sums->leaders[coordinate] != coordinate ? expr_number(sums->pool, 0) : NULL;
+    return coordinate >= 0 && sums->leaders[coordinate] != coordinate ? expr_number(sums->pool, 0) : nullptr;
 }
 
 static void collapse_sums(Sums *sums) {
@@ -150,7 +150,7 @@ int channels_find(const Channels *channels, Orders orders) {
 
 const Expr *channels_apply(ExprPool *pool, const Channels *channels, int channel, const Expr *feature) {
     if (channel <= channels->first_count)
-        return channel ? expr_derivative(pool, feature, channels->coordinates[channel], NULL) : feature;
+        return channel ? expr_derivative(pool, feature, channels->coordinates[channel], nullptr) : feature;
     const SecondChannel *second = &channels->seconds[channel - 1 - channels->first_count];
     const Expr *sum = expr_number(pool, 0);
     for (int t = 0; t < second->term_count; t++) {

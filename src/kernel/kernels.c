@@ -17,7 +17,7 @@ const Kernels *kernels_for(InstructionSet set, Precision precision) {
     if (set == INSTRUCTIONS_AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return single ? &kernels_avx2_single : &kernels_avx2_double;
 #endif
-    return set == INSTRUCTIONS_PORTABLE ? portable_kernels(precision) : NULL;
+    return set == INSTRUCTIONS_PORTABLE ? portable_kernels(precision) : nullptr;
 }
 
 const Kernels *kernels_best(Precision precision) {

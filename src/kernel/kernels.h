@@ -48,7 +48,7 @@ typedef struct {
     void (*tanh)(const double *in, double *out, size_t count);
 } Kernels;
 
-// NULL if this machine lacks the instructions.
+// Null if this machine lacks the instructions.
 const Kernels *kernels_for(InstructionSet set, Precision precision);
 const Kernels *kernels_best(Precision precision) __attribute__((returns_nonnull));
 

@@ -26,7 +26,7 @@ typedef struct {
 // Fills in the rows and the stride, for tiles of at most `most_points`, and returns the size of one in bytes.
 size_t pass_lay_out(Arena *arena, Pass *pass, int most_points, size_t real_size);
 
-// The layers that the wanted fields depend on. `wanted` is indexed from the network's first field; NULL: all.
+// The layers that the wanted fields depend on. `wanted` is indexed from the network's first field; null: all.
 bool *network_layers_for(Arena *arena, const Network *network, const bool *wanted);
 
 // Zeroes the output layers of a tile of cotangents, ready for seeds.

@@ -27,7 +27,7 @@ static bool is_leaf(const Compiler *compiler, const Expr *e) {
 }
 
 static double constant_of(const Expr *e) {
-    return expr_value(e, NULL, NULL);
+    return expr_value(e, nullptr, nullptr);
 }
 
 static void find_leaves(Compiler *compiler, const Expr *e) {
@@ -61,13 +61,13 @@ static int value_of(Compiler *compiler, const Expr *e);
 // factor*e + shift
 static int emit_affine(Compiler *compiler, double factor, const Expr *e, double shift) {
     int a = value_of(compiler, e);
-    return emit(compiler, (Instruction){OPERATION_AFFINE, 0, 1, {a}, factor, shift, NULL});
+    return emit(compiler, (Instruction){OPERATION_AFFINE, 0, 1, {a}, factor, shift, nullptr});
 }
 
 // factor*e + addend
 static int emit_scale_add(Compiler *compiler, double factor, const Expr *e, int addend) {
     int a = value_of(compiler, e);
-    return emit(compiler, (Instruction){OPERATION_SCALE_ADD, 0, 2, {a, addend}, factor, 0, NULL});
+    return emit(compiler, (Instruction){OPERATION_SCALE_ADD, 0, 2, {a, addend}, factor, 0, nullptr});
 }
 
 // By repeated squaring.
@@ -105,7 +105,7 @@ static int emit_sum(Compiler *compiler, const Expr *a, double sign, const Expr *
     if (!is_own_product || sign < 0)
         return emit_scale_add(compiler, sign, b, addend);
     int left = value_of(compiler, b->args[0]), right = value_of(compiler, b->args[1]);
-    return emit(compiler, (Instruction){OPERATION_MULTIPLY_ADD, 0, 3, {left, right, addend}, 0, 0, NULL});
+    return emit(compiler, (Instruction){OPERATION_MULTIPLY_ADD, 0, 3, {left, right, addend}, 0, 0, nullptr});
 }
 
 static int emit_node(Compiler *compiler, const Expr *e) {

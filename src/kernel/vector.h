@@ -1,7 +1,6 @@
 // Plain loops over arrays, on the widest instructions that the machine has. Safe inside an OpenMP region.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { WIDEST_VECTOR = 8 }; // doubles

@@ -136,5 +136,5 @@ const Lattice *lattice_of(const Model *model, const Expr *node) {
     for (int l = 0; node->kind == EXPR_FIELD && l < model->lattice_count; l++)
         if (model->lattices[l].field == node->index)
             return &model->lattices[l];
-    return NULL;
+    return nullptr;
 }

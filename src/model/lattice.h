@@ -12,5 +12,5 @@ double lattice_value(const Lattice *lattice, Orders orders, const double *point,
 double *lattice_on_grid(Arena *arena, const Lattice *lattice, Orders orders, const double *const *nodes,
                         const int *node_counts);
 
-// The lattice that gives this node of a formula, or NULL.
+// The lattice that gives this node of a formula, or null.
 const Lattice *lattice_of(const Model *model, const Expr *node);

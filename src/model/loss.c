@@ -120,7 +120,7 @@ static void multiply_transposed(const Loss *loss, const void *weights, const dou
             const Worker *worker = &loss->workers[w];
             memset(worker->gradient, 0, loss->weight_count * real_size);
             Reverse reverse = {
-                weights, rows, EVERY_FORMULA, new_rows != NULL, {.gradient = worker->gradient}};
+                weights, rows, EVERY_FORMULA, new_rows != nullptr, {.gradient = worker->gradient}};
             for (int t = w; t < loss->task_count; t += loss->threads) {
                 if (new_rows)
                     fill_rows(loss->tasks[t], weights, worker, new_rows);
@@ -150,7 +150,7 @@ static void gradient(void *self, const double *weights, double *rows, double *pr
 
 static void pull_back(void *self, const double *rows, double *product) {
     const Loss *loss = self;
-    multiply_transposed(loss, loss->linearized_weights, rows, NULL, product);
+    multiply_transposed(loss, loss->linearized_weights, rows, nullptr, product);
 }
 
 static void prepare_linearizing(Loss *loss) {
@@ -166,10 +166,10 @@ static void fill_jacobian(const Loss *loss, const Support *support, int first, i
         for (int column = w * TILE; column < count; column += loss->threads * TILE) {
             Task task = {support->block, first + column, tile_size(column, count)};
             Reverse reverse = {loss->linearized_weights,
-                               NULL,
+                               nullptr,
                                support->formula,
                                support->formula == 0,
-                               {NULL, loss->jacobian + column, loss->jacobian_stride}};
+                               {nullptr, loss->jacobian + column, loss->jacobian_stride}};
             for (const Span *span = support->spans; span < support->spans + support->span_count; span++)
                 for (int i = span->first; i < span->first + span->count; i++)
                     memset(loss->jacobian + i * loss->jacobian_stride + column, 0, TILE * sizeof(double));

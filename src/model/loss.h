@@ -11,12 +11,12 @@
 
 typedef struct {
     // [formula_count], of inputs, scalars, and the model's fields with derivatives up to second order (put
-    // the model's outputs in with expr_substitute_fields). No EXPR_DIFF. NULL: nothing is added to that row.
+    // the model's outputs in with expr_substitute_fields). No EXPR_DIFF. Null: nothing is added to that row.
     const Expr *const *formulas;
     int group_size; // 0 counts as 1
     // The caller keeps both arrays, and may refill them between steps.
     const double *points;  // [site][group][column]
-    const double *weights; // [site][group]; NULL: all 1
+    const double *weights; // [site][group]; null: all 1
 } LossPart;
 
 typedef struct {

@@ -54,7 +54,7 @@ static void put_source(Safetensors *file, const ProblemSource *source) {
 
 static const char **get_strings(const Safetensors *file, const char *key, int *count) {
     const json_t *list = get_json(file, key);
-    const char **strings = NULL;
+    const char **strings = nullptr;
     for (size_t i = 0; i < json_array_size(list); i++) {
         safetensors_require(file, json_is_string(json_array_get(list, i)), key);
         PUSH(file->arena, strings, *count, json_string_value(json_array_get(list, i)));
@@ -94,7 +94,7 @@ static void put_history(Safetensors *file, const History *history) {
 
 static const History *get_history(const Safetensors *file) {
     if (!json_object_get(file->header, "history"))
-        return NULL;
+        return nullptr;
     History *history = NEW(file->arena, History, 1);
     history->arena = file->arena;
     history->names = get_strings(file, "history names", &history->name_count);
@@ -216,7 +216,7 @@ static Lattice restore_lattice(const Safetensors *file, const json_t *entry, con
 // The graph
 
 static const int *store_all_formulas(Safetensors *file, json_t *graph, const Model *model) {
-    const Expr **roots = NULL;
+    const Expr **roots = nullptr;
     int count = 0;
     for (int n = 0; n < model->network_count; n++)
         for (int f = 0; f < model->networks[n].feature_count; f++)
@@ -297,7 +297,7 @@ Text model_file_write(Arena *arena, const ModelFile *contents) {
 
 ModelFile model_file_read(Arena *arena, ExprPool *pool, const char *name, const char *bytes, size_t size) {
     Safetensors file = safetensors_read(arena, name, bytes, size);
-    ModelFile contents = {.kind = safetensors_get_bytes(&file, "kind", NULL)};
+    ModelFile contents = {.kind = safetensors_get_bytes(&file, "kind", nullptr)};
     contents.source = get_source(&file);
     contents.model = get_model(&file, pool);
     contents.history = get_history(&file);

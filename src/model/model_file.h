@@ -11,8 +11,8 @@ typedef struct {
     const char *kind; // the command that made it: "solve", "simulate", ...
     ProblemSource source;
     const Model *model;
-    const History *history; // may be NULL
-    json_t *details;        // an object, which is the kind's own business; may be NULL for writing
+    const History *history; // may be null
+    json_t *details;        // an object, which is the kind's own business; may be null for writing
 } ModelFile;
 
 Text model_file_write(Arena *arena, const ModelFile *contents);

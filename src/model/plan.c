@@ -22,7 +22,7 @@ typedef struct {
 static void take_formulas(Planner *planner, const Expr *const *formulas) {
     for (int j = 0; j < planner->formula_count; j++)
         PUSH(planner->scratch, planner->results, planner->result_count,
-             expr_rewrite(planner->pool, formulas[j], NULL, NULL));
+             expr_rewrite(planner->pool, formulas[j], nullptr, nullptr));
     ExprList nodes = expr_nodes(planner->scratch, planner->results, planner->result_count);
     for (int i = 0; i < nodes.count; i++) {
         const Expr *node = nodes.items[i];
@@ -63,7 +63,7 @@ static void describe_leaves(const Planner *planner) {
     }
 }
 
-// The layers behind the fields that one formula has a slope for, or behind all fields used. NULL if none.
+// The layers behind the fields that one formula has a slope for, or behind all fields used. Null if none.
 static const bool *layers_behind(const Planner *planner, const NetworkPlan *step, int formula) {
     const Network *network = step->pass.network;
     bool *wanted = NEW(planner->scratch, bool, network->field_count), any = false;
@@ -76,14 +76,14 @@ static const bool *layers_behind(const Planner *planner, const NetworkPlan *step
             any = wanted[planner->plan->program->leaves[step->leaves[i]]->index - network->first_field] =
                 true;
     }
-    return any ? network_layers_for(planner->arena, network, wanted) : NULL;
+    return any ? network_layers_for(planner->arena, network, wanted) : nullptr;
 }
 
 static const Program *compile_features(const Planner *planner, const Pass *pass, const Channels *channels) {
-    const Expr **formulas = NULL;
+    const Expr **formulas = nullptr;
     int count = 0;
     for (int f = 0; f < pass->network->feature_count; f++) {
-        const Expr *feature = expr_rewrite(planner->pool, pass->network->features[f], NULL, NULL);
+        const Expr *feature = expr_rewrite(planner->pool, pass->network->features[f], nullptr, nullptr);
         for (int c = 0; c < pass_channel_count(pass); c++)
             PUSH(planner->scratch, formulas, count, channels_apply(planner->pool, channels, c, feature));
     }

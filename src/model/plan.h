@@ -20,7 +20,7 @@ typedef struct {
 
 // How one leaf of the program is filled, and how the formulas depend on it.
 typedef struct {
-    const Lattice *lattice; // or NULL
+    const Lattice *lattice; // or null
     int row, channel;       // for a network's field
     int slope_count;
     Slope *slopes;
@@ -31,7 +31,7 @@ typedef struct {
     const Program *features; // result feature*channel_count + channel
     int leaf_count;
     int *leaves;
-    const bool **layers_of; // [formula]: the layers that it depends on, or NULL if none
+    const bool **layers_of; // [formula]: the layers that it depends on, or null if none
     size_t units_at, unit_bytes;
 } NetworkPlan;
 
@@ -58,7 +58,7 @@ static inline const double *plan_result(const Plan *plan, void *memory, int resu
 
 enum { EVERY_FORMULA = -1 };
 
-// The layers that a reverse pass goes through, or NULL if none.
+// The layers that a reverse pass goes through, or null if none.
 static inline const bool *plan_layers_of(const NetworkPlan *step, int formula) {
     return formula == EVERY_FORMULA ? step->pass.layers : step->layers_of[formula];
 }

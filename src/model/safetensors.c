@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie in memory");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are stored as they lie in memory");
 
 enum { FORMAT_VERSION = 1, LENGTH_BYTES = 8, CHECKSUM_DIGITS = 8, MOST_METADATA_BYTES = 4 << 20 };
 
@@ -42,7 +42,7 @@ void safetensors_put_numbers(Safetensors *file, const char *key, const double *v
 
 void safetensors_put_bytes(Safetensors *file, const char *key, const char *bytes, size_t size) {
     bool fits = size <= MOST_METADATA_BYTES && !memchr(bytes, '\0', size);
-    json_t *text = fits ? json_stringn(bytes, size) : NULL;
+    json_t *text = fits ? json_stringn(bytes, size) : nullptr;
     if (text)
         json_object_set_new(file->metadata, key, text);
     else
@@ -101,7 +101,7 @@ Safetensors safetensors_read(Arena *arena, const char *name, const char *bytes, 
     file.metadata = json_object_get(file.header, "__metadata__");
     if (strcmp(json_text_at(file.metadata, "format"), "pinnace") != 0)
         fail(ERROR_INPUT, "%s is not a model that Pinnace wrote", name);
-    long version = strtol(json_text_at(file.metadata, "version"), NULL, 10);
+    long version = strtol(json_text_at(file.metadata, "version"), nullptr, 10);
     if (version > FORMAT_VERSION)
         fail(ERROR_INPUT,
              "%s has format version %ld, which is newer than this Pinnace reads (%d): upgrade it", name,

@@ -1,8 +1,6 @@
 // The safetensors container, with Pinnace's mark, a format version and a checksum in its metadata.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/json.h"
 
 typedef struct {
@@ -28,11 +26,11 @@ void safetensors_seal(char *bytes, size_t size);
 // Refuses a file that is damaged, newer or not Pinnace's. Keeps `bytes`; what the getters return is a copy.
 Safetensors safetensors_read(Arena *arena, const char *name, const char *bytes, size_t size);
 double *safetensors_get_numbers(const Safetensors *file, const char *key, size_t *count);
-// Ended by a NUL. `size` may be NULL.
+// Ended by a NUL. `size` may be null.
 char *safetensors_get_bytes(const Safetensors *file, const char *key, size_t *size);
 
 // Unless `holds`, fails: the file is damaged in `part`.
 #define safetensors_require(file, holds, part) ((holds) ? (void)0 : safetensors_fail(file, part))
-_Noreturn void safetensors_fail(const Safetensors *file, const char *part);
+[[noreturn]] void safetensors_fail(const Safetensors *file, const char *part);
 // The value of an integer that must lie within low .. high.
 int safetensors_integer(const Safetensors *file, const json_t *value, int low, int high, const char *part);

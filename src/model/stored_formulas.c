@@ -121,7 +121,7 @@ static const Expr *restore_node(Restorer *from, const json_t *entry) {
     if (kind == EXPR_NUMBER) {
         const char *digits = json_string_value(json_array_get(entry, 1));
         safetensors_require(from->file, digits, "a formula");
-        return expr_number(from->pool, strtod(digits, NULL));
+        return expr_number(from->pool, strtod(digits, nullptr));
     }
     if (kind == EXPR_INPUT)
         return expr_input(from->pool, index_at(from, entry, 1, from->input_count));

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-static const double MEAN_DECAY = 0.9, SQUARE_DECAY = 0.999, EPSILON = 1e-8;
+constexpr double MEAN_DECAY = 0.9;
+constexpr double SQUARE_DECAY = 0.999;
+constexpr double EPSILON = 1e-8;
 
 Adam *adam_create(Arena *arena, int weight_count, Precision precision, double rate) {
     Adam *adam = NEW(arena, Adam, 1);

@@ -1,8 +1,6 @@
 // A + D = UᵀU, on the kernels' own product, which beats LAPACK at the sizes of our networks.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 
 typedef struct Cholesky Cholesky;

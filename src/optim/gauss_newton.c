@@ -8,7 +8,7 @@
 
 enum { MOST_DAMPINGS = 12, MOST_CORRECTIONS = 8, POLISHING_PASSES = 2 };
 // Rounding in JᵀJ is relative to each diagonal entry, so the damping may not fall below this part of it.
-static const double LEAST_RELATIVE_DAMPING = 2e-15;
+constexpr double LEAST_RELATIVE_DAMPING = 2e-15;
 
 typedef struct GaussNewtonWork {
     NormalEquations equations;
@@ -33,7 +33,7 @@ GaussNewton *gauss_newton_create(Arena *arena, LeastSquares problem, NormalEquat
                    .trial_rows = NEW(arena, double, problem.row_count),
                    .trials = NEW(arena, double, MOST_CORRECTIONS *(problem.row_count + count))};
     GaussNewton *optimizer = NEW(arena, GaussNewton, 1);
-    *optimizer = (GaussNewton){problem, 1e-2, NULL, NAN, NEW(arena, double, problem.row_count), work};
+    *optimizer = (GaussNewton){problem, 1e-2, nullptr, NAN, NEW(arena, double, problem.row_count), work};
     return optimizer;
 }
 

@@ -1,15 +1,13 @@
 // Levenberg-Marquardt with geodesic acceleration.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 #include "optim/normal_equations.h"
 
 typedef struct {
     LeastSquares problem;
     double damping;         // added to the diagonal of JᵀJ; may be set between steps
-    const double *firmness; // [weight]: what each takes of the damping, or NULL for 1
+    const double *firmness; // [weight]: what each takes of the damping, or null for 1
     double loss;            // |rows|^2
     double *rows;           // at the weights that the last step left
     struct GaussNewtonWork *work;

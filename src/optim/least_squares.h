@@ -13,6 +13,6 @@ typedef struct {
     void (*linearize)(void *self, const double *weights, double *rows, double *gram);
     // product = Jᵀ rows, with the J of the last `linearize`, whatever `residuals` has been given since.
     void (*pull_back)(void *self, const double *rows, double *product);
-    // Fills rows and gradient = Jᵀ rows in one pass, for first-order methods. May be NULL.
+    // Fills rows and gradient = Jᵀ rows in one pass, for first-order methods. May be null.
     void (*gradient)(void *self, const double *weights, double *rows, double *gradient);
 } LeastSquares;

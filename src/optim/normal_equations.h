@@ -2,8 +2,6 @@
 // that factors them; only vectors pass through here.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
 #include "optim/least_squares.h"
 

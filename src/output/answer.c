@@ -11,15 +11,15 @@
 
 enum { EXACT_POINTS = 4096 };
 
-// [output]: NaN where there is no exact formula. NULL if there is none at all.
+// [output]: NaN where there is no exact formula. Null if there is none at all.
 static const double *exact_errors(Arena *arena, const Answer *answer, int threads) {
     const Problem *problem = answer->problem;
     const Model *model = answer->model;
     bool any = false;
     for (int f = 0; f < model->output_count; f++)
-        any |= problem->exact[f] != NULL;
+        any |= problem->exact[f] != nullptr;
     if (!any)
-        return NULL;
+        return nullptr;
     const Scale *scales = scales_estimate(arena, system_derive(arena, problem), answer->unknowns);
     const double *points = scattered_points(arena, problem, EXACT_POINTS);
     double *errors = NEW(arena, double, model->output_count);
@@ -108,11 +108,11 @@ static ModelFile copy_through_file(Arena *arena, const Answer *answer) {
 }
 
 static double *copy_numbers(Arena *arena, const double *numbers, int count) {
-    return numbers ? COPY(arena, double, numbers, count) : NULL;
+    return numbers ? COPY(arena, double, numbers, count) : nullptr;
 }
 
 static const char *copy_text(Arena *arena, const char *text) {
-    return text ? text_format(arena, "%s", text) : NULL;
+    return text ? text_format(arena, "%s", text) : nullptr;
 }
 
 Answer answer_copy(Arena *arena, const Answer *answer) {

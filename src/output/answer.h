@@ -12,9 +12,9 @@ typedef struct {
     Verdict verdict;
     bool errors_from_training; // the verdict's errors are training's own estimates, not the grid's
     long iterations;
-    const History *history;              // may be NULL
-    const double *unknowns, *std_errors; // may be NULL
-    json_t *details;                     // for the model file; may be NULL
+    const History *history;              // may be null
+    const double *unknowns, *std_errors; // may be null
+    json_t *details;                     // for the model file; may be null
 } Answer;
 
 // A result but for the times and the list of files, which go into the summary last of all.

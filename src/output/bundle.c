@@ -10,7 +10,7 @@ const Text *bundle_find(const Bundle *bundle, const char *name) {
     for (int i = 0; i < bundle->file_count; i++)
         if (!strcmp(bundle->files[i].name, name))
             return &bundle->files[i].bytes;
-    return NULL;
+    return nullptr;
 }
 
 Bundle bundle_copy(Arena *arena, const Bundle *bundle) {

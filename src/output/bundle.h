@@ -21,6 +21,6 @@ typedef struct {
 
 // Keeps the pointers.
 void bundle_add(Bundle *bundle, const char *name, Text bytes);
-// Or NULL.
+// Or null.
 const Text *bundle_find(const Bundle *bundle, const char *name);
 Bundle bundle_copy(Arena *arena, const Bundle *bundle);

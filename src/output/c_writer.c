@@ -223,7 +223,7 @@ static void write_features(Function *function, int number, const Channels *chann
         formulas[i] = network->features[i / channels->count];
         for (int c = 0; c < MAX_COORDINATES; c++)
             for (int k = 0; k < channels->orders[i % channels->count].along[c]; k++)
-                formulas[i] = expr_derivative(function->model->pool, formulas[i], c, NULL);
+                formulas[i] = expr_derivative(function->model->pool, formulas[i], c, nullptr);
     }
     text_add(&function->body, "    real %s[%d] = {0};\n", name, count ? count : 1);
     write_formulas(function, name, formulas, count);

@@ -1,12 +1,10 @@
 // Writing to the disk so that a failure is told, and leaves nothing half written.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/text.h"
 
 // By errno: a wrong path is bad input, and a full disk is the machine's failure.
-_Noreturn void disk_fail(const char *action, const char *path);
+[[noreturn]] void disk_fail(const char *action, const char *path);
 
 bool disk_has(const char *path);
 // With its parents. Returns whether it had to be made.

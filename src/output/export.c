@@ -58,11 +58,10 @@ void export_end(Export *export, Bundle *bundle) {
              "/* In %1$s_test.c: how many stored values this build gets wrong. With -D%2$s_TEST_MAIN that "
              "file is\n"
              " * a program, whose exit status is 0 if there are none. */\n"
-             "int %1$s_selftest(void);\n\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
+             "int %1$s_selftest();\n\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
              name, macro);
     text_add(&export->test.text,
-             "\n#ifdef %s_TEST_MAIN\nint main(void) {\n    return %s_selftest() != 0;\n}\n#endif\n", macro,
-             name);
+             "\n#ifdef %s_TEST_MAIN\nint main() {\n    return %s_selftest() != 0;\n}\n#endif\n", macro, name);
     bundle_add(bundle, text_format(bundle->arena, "%s.h", name), export->header);
     bundle_add(bundle, text_format(bundle->arena, "%s.c", name), export->source.text);
     bundle_add(bundle, text_format(bundle->arena, "%s_test.c", name), export->test.text);
@@ -146,7 +145,7 @@ static void define_selftest(Export *export, const Problem *problem, const Model 
     c_write_array(test, "values", values, (size_t)TEST_POINTS * output_count);
     c_write_array(test, "allowed", allowed, output_count);
     text_add(&test->text,
-             "int %1$s_selftest(void) {\n"
+             "int %1$s_selftest() {\n"
              "    int wrong = 0;\n"
              "    for (int p = 0; p < %2$d; p++) {\n"
              "        double outputs[%4$d];\n"

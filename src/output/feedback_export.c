@@ -5,7 +5,7 @@
 
 enum { TEST_CASES = 24 };
 // Where two actions rank closer than this, rounding may choose either.
-static const float CLEAR_LEAD = 2e-3F;
+constexpr float CLEAR_LEAD = 2e-3F;
 
 static int sensed_count(const Problem *problem) {
     return reading_count(problem) + parameter_count(problem);
@@ -92,7 +92,7 @@ static void test_next(Export *export, const Problem *problem, const View *view) 
     c_write_array(test, "nexts", nexts.values, (size_t)TEST_CASES * nexts.width);
     c_write_array(test, "allowed", allowed, problem->state_count);
     text_add(&test->text,
-             "int %1$s_selftest(void) {\n"
+             "int %1$s_selftest() {\n"
              "    int wrong = 0;\n"
              "    for (int t = 0; t < %2$d; t++) {\n"
              "        float next[%3$d];\n"
@@ -184,7 +184,7 @@ static void test_step(Export *export, const Task *task, Actor *actor) {
     text_add(&test->text, "/* NaN where two choices are so close that rounding may take either. */\n");
     c_write_array(test, "chosen", chosen.values, (size_t)TEST_CASES * chosen.width);
     text_add(&test->text,
-             "int %1$s_selftest(void) {\n"
+             "int %1$s_selftest() {\n"
              "    struct %1$s policy;\n"
              "    int wrong = 0;\n"
              "    %1$s_reset(&policy);\n"

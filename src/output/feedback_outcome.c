@@ -19,7 +19,7 @@ static Line line_create(Arena *arena, const Problem *problem, int periods) {
     double points[LINE_POINTS * MAX_COORDINATES], *times = NEW(arena, double, periods + 1);
     for (int p = 0; p <= periods; p++)
         times[p] = problem->inputs[problem->time].low + p * problem->feedback->period;
-    Line line = {problem, line_points(problem, NULL, points), times + 1, {0}};
+    Line line = {problem, line_points(problem, nullptr, points), times + 1, {0}};
     for (int p = 0; line.along >= 0 && p < LINE_POINTS; p++)
         line.positions[p] = points[p * problem->coordinate_count + line.along];
     return line;
@@ -31,7 +31,7 @@ static const char *point_name(Report *report, const Line *line, int point) {
                                          line->positions[point]);
 }
 
-// The ends and the middle of the line; `dashed`, unless it is NULL, is laid out as `values`.
+// The ends and the middle of the line; `dashed`, unless it is null, is laid out as `values`.
 static void chart_probes(Report *report, const Line *line, const char *title, const char *state, int periods,
                          size_t stride, const double *values, const double *dashed) {
     report_chart(report, title, "t", state, false);
@@ -40,7 +40,7 @@ static void chart_probes(Report *report, const Line *line, const char *title, co
                                        values + point, stride});
         if (dashed)
             report_series(report,
-                          (Series){NULL, SERIES_DASHED, periods, line->times, dashed + point, stride});
+                          (Series){nullptr, SERIES_DASHED, periods, line->times, dashed + point, stride});
     }
 }
 
@@ -63,7 +63,7 @@ static void chart_profiles(Report *report, const Line *line, const char *state, 
         report_series(report,
                       (Series){name, SERIES_LINE, LINE_POINTS, line->positions, values + p * stride, 1});
         report_series(report,
-                      (Series){NULL, SERIES_DASHED, LINE_POINTS, line->positions, dashed + p * stride, 1});
+                      (Series){nullptr, SERIES_DASHED, LINE_POINTS, line->positions, dashed + p * stride, 1});
     }
 }
 
@@ -88,13 +88,13 @@ static void figures_of_surrogate(Report *report, const Problem *problem, const S
         map_line(report, &line, text_format(report->arena, "%s on the grid", state), SHOWN_PERIODS,
                  grid.width, grid.values + first);
         chart_probes(report, &line, "The surrogate less the grid, over the whole chain", state, CHAIN_PERIODS,
-                     grid.width, difference + first, NULL);
+                     grid.width, difference + first, nullptr);
     }
 }
 
 // Ends it with the problem's text, and adds it to the bundle.
 static void finish_report(Bundle *bundle, Report *report, const Problem *problem) {
-    report_section(report, "The problem", NULL);
+    report_section(report, "The problem", nullptr);
     report_code(report, problem->source.text);
     bundle_add(bundle, REPORT_FILE, report_html(report));
 }
@@ -188,7 +188,8 @@ static void figures_of_contender(Report *report, const Line *line, const Task *t
     report_section(report, contender->name, contender->note);
     for (int s = 0; s < problem->state_count && periods; s++) {
         const double *values = episode->lines.values + s * LINE_POINTS;
-        chart_probes(report, line, "", problem->field_names[s], periods, episode->lines.width, values, NULL);
+        chart_probes(report, line, "", problem->field_names[s], periods, episode->lines.width, values,
+                     nullptr);
         map_line(report, line, problem->field_names[s], periods, episode->lines.width, values);
     }
     double *levels = NEW(report->arena, double, periods);
@@ -221,7 +222,7 @@ Outcome learning_outcome(Arena *arena, const Lessons *lessons, const Run *run) {
     json_object_set_new(outcome.summary, "steps_per_second",
                         json_figure((double)learnt->steps / learnt->seconds));
     json_object_set_new(outcome.summary, "plant_periods_per_second", json_figure(lessons->plant_speed));
-    ModelFile file = {"learn", problem->source, learnt->policy, learnt->history, NULL};
+    ModelFile file = {"learn", problem->source, learnt->policy, learnt->history, nullptr};
     bundle_add(&outcome.bundle, MODEL_FILE, model_file_write(arena, &file));
     tables_add_history(&outcome.bundle, learnt->history);
     if (lessons->contest) {

@@ -16,7 +16,7 @@ typedef struct {
     Learnt learnt;
     Status status;
     const char *message;
-    const Contest *contest; // NULL with --no-check
+    const Contest *contest; // null with --no-check
 } Lessons;
 
 Outcome learning_outcome(Arena *arena, const Lessons *lessons, const Run *run);

@@ -73,7 +73,7 @@ static bool has_reference(const Answer *answer, int field) {
 
 void figures_of_fields(Report *report, const Answer *answer, int threads) {
     const Problem *problem = answer->problem;
-    report_section(report, "The solution", NULL);
+    report_section(report, "The solution", nullptr);
     for (int f = 0; f < answer->model->output_count; f++) {
         Arena *scratch = arena_create(report->arena);
         View view = view_of(scratch, problem, f);
@@ -164,7 +164,7 @@ static Reading *take_readings(Arena *arena, const Answer *answer, int state, int
     double point[MAX_INPUTS], share = fmin(1, (double)MOST_MEASUREMENTS / problem->measurement_count);
     for (int i = problem->coordinate_count; i < problem->input_count; i++)
         point[i] = input_middle(&problem->inputs[i]);
-    Reading *readings = NULL;
+    Reading *readings = nullptr;
     for (int m = 0; m < problem->measurement_count; m++) {
         const Measurement *measurement = &problem->measurements[m];
         if (measurement->state != state || fmod(m * M_SQRT2, 1) >= share)
@@ -208,7 +208,7 @@ static void add_sensors(Report *report, const Problem *problem, const Reading *r
         report_series(report, (Series){name, SERIES_POINTS, end - first, x + first, points + first, 1});
         if (!residuals)
             report_series(report,
-                          (Series){scattered ? "solution" : NULL, scattered ? SERIES_POINTS : SERIES_LINE,
+                          (Series){scattered ? "solution" : nullptr, scattered ? SERIES_POINTS : SERIES_LINE,
                                    end - first, x + first, line + first, 1});
     }
 }

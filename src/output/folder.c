@@ -16,7 +16,7 @@
 
 #define COMMITTED ".pinnace-written"
 
-static const size_t most_file_bytes = (size_t)2 << 30;
+constexpr size_t most_file_bytes = (size_t)2 << 30;
 
 struct Folder {
     Arena *arena;
@@ -39,16 +39,16 @@ Text folder_read_file(Arena *arena, const char *path, const char *name) {
     return committed.data ? committed : read_if_there(arena, path, name);
 }
 
-// NULL unless it is ours.
+// Null unless it is ours.
 static const json_t *parse_summary(Arena *arena, Text bytes) {
     const json_t *summary = json_read(arena, text_string(&bytes), bytes.length);
-    return json_is_string(json_object_get(summary, "pinnace")) ? summary : NULL;
+    return json_is_string(json_object_get(summary, "pinnace")) ? summary : nullptr;
 }
 
-// NULL past the last. A summary cannot lead outside its folder.
+// Null past the last. A summary cannot lead outside its folder.
 static const char *listed_file(const json_t *summary, size_t index) {
     const char *name = json_string_value(json_array_get(json_object_get(summary, "files"), index));
-    return name && *name && *name != '.' && !strchr(name, '/') ? name : NULL;
+    return name && *name && *name != '.' && !strchr(name, '/') ? name : nullptr;
 }
 
 static bool lists(const json_t *summary, const char *wanted) {

@@ -17,7 +17,7 @@ static void add_block(Report *report, json_t *block) {
 Report report_create(Arena *arena, const json_t *summary) {
     Report report = {.arena = arena};
     report.page = json_owned(arena, json_pack("{so s[]}", "summary", json_deep_copy(summary), "sections"));
-    report_section(&report, "", NULL);
+    report_section(&report, "", nullptr);
     json_t *tables = summary_tables(arena, summary);
     for (size_t i = 0; i < json_array_size(tables); i++)
         report_table(&report, json_array_get(tables, i));
@@ -104,9 +104,9 @@ static void explain(void *context) {
 
 void report_problem(Report *report, const Problem *problem) {
     // The grid answers some problems whose optimality system cannot be derived. The reason is then shown.
-    Explanation explanation = {report->arena, problem, NULL};
+    Explanation explanation = {report->arena, problem, nullptr};
     Error error;
-    report_section(report, "The problem", NULL);
+    report_section(report, "The problem", nullptr);
     for (int i = 0; i < problem->warning_count; i++)
         report_code(report, problem->warnings[i]);
     report_code(report, attempt(explain, &explanation, &error) ? explanation.text : error.message);
@@ -126,7 +126,7 @@ void report_history(Report *report, const char *heading, const History *history)
         memcpy(&values[(size_t)i * width], row->values, width * sizeof(double));
         positive &= !(row->values[0] < 0);
     }
-    report_section(report, heading, NULL);
+    report_section(report, heading, nullptr);
     report_chart(report, "", "step", history->names[0], positive);
     for (int n = 0; n < width; n++)
         report_series(report, (Series){history->names[n], SERIES_LINE, count, steps, values + n, width});

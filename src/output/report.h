@@ -15,7 +15,7 @@ typedef struct {
 Report report_create(Arena *arena, const json_t *summary);
 Text report_html(const Report *report);
 
-// A section that is left empty is not shown. `introduction` may be NULL.
+// A section that is left empty is not shown. `introduction` may be null.
 void report_section(Report *report, const char *heading, const char *introduction);
 void report_code(Report *report, const char *text);
 // An array of rows of strings, the first row being the headings.
@@ -24,7 +24,7 @@ void report_table(Report *report, json_t *table);
 typedef enum { SERIES_LINE, SERIES_DASHED, SERIES_STEPS, SERIES_POINTS } SeriesStyle;
 
 typedef struct {
-    const char *name; // NULL: not in the legend, and coloured as the series before
+    const char *name; // null: not in the legend, and coloured as the series before
     SeriesStyle style;
     int count;
     const double *x, *y;
@@ -50,4 +50,4 @@ void report_map(Report *report, const char *title, MapAxis x, MapAxis y, MapAxis
 
 // Whole sections that several kinds of result have.
 void report_problem(Report *report, const Problem *problem);
-void report_history(Report *report, const char *heading, const History *history); // which may be NULL
+void report_history(Report *report, const char *heading, const History *history); // which may be null

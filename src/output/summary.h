@@ -7,7 +7,7 @@
 // With what every kind of result has. `kind` is the command's name. The arena owns it.
 json_t *summary_create(Arena *arena, const char *kind, const char *method, const Problem *problem,
                        const Run *run, Status status, const char *message, long iterations);
-// An object of names[i]: values[i] for those that are finite. It is left out if `values` is NULL.
+// An object of names[i]: values[i] for those that are finite. It is left out if `values` is null.
 void summary_put_figures(json_t *summary, const char *key, const char *const *names, const double *values,
                          int count);
 

@@ -43,7 +43,7 @@ void tables_add_history(Bundle *bundle, const History *history) {
         add_heading(&csv, history->names[n], n + 1 < name_count ? ',' : '\n');
     for (int r = 0; name_count && r < history->row_count; r++) {
         text_add(&csv, "%ld,", history->rows[r].step);
-        tables_add_row(&csv, NULL, 0, history->rows[r].values, name_count);
+        tables_add_row(&csv, nullptr, 0, history->rows[r].values, name_count);
     }
     bundle_add(bundle, "history.csv", csv);
 }
@@ -74,7 +74,7 @@ static Text solution_csv(Arena *arena, const Solution *solution) {
             const Text *cell = &cells[i][p / samples->strides[i] % samples->node_counts[i]];
             text_append(&csv, cell->data, cell->length);
         }
-        tables_add_row(&csv, NULL, 0, &solution->values[p * output_count], output_count);
+        tables_add_row(&csv, nullptr, 0, &solution->values[p * output_count], output_count);
     }
     return csv;
 }

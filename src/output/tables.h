@@ -12,5 +12,5 @@ void tables_add_row(Text *csv, const double *inputs, int input_count, const doub
 
 // solution.csv, and in two or three space dimensions solution.vtr.
 void tables_add_solution(Bundle *bundle, const Problem *problem, const Model *model, int threads);
-// history.csv. `history` may be NULL.
+// history.csv. `history` may be null.
 void tables_add_history(Bundle *bundle, const History *history);

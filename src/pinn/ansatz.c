@@ -69,23 +69,23 @@ static const Expr *solved_control(Arena *arena, const Problem *problem, const Re
                                   const Scale *scales, const double *unknowns) {
     const Part *part = relation->parts;
     if (relation->part_count != 1 || part->place.fixed || part->integrated)
-        return NULL;
+        return nullptr;
     ExprList fields = expr_find(arena, &part->formula, 1, EXPR_FIELD);
     for (int k = 0; k < fields.count; k++) {
         int index = fields.items[k]->index;
         bool other_control = index != relation->field && index >= problem->state_count &&
                              index < problem_adjoint_field(problem, 0);
         if (other_control || orders_total(fields.items[k]->orders))
-            return NULL;
+            return nullptr;
     }
     const Expr *price =
         expr_partial(problem->pool, part->formula, expr_field(problem->pool, relation->field, (Orders){0}));
     if (price->uses & USES_FIELD || expr_find(arena, &price, 1, EXPR_IF).count)
-        return NULL;
+        return nullptr;
     Gauge *gauge = gauge_create_placed(arena, problem, &part->place, price, false);
     Reading reading = gauge_read(gauge, scales, unknowns, false);
     if (!(reading.mean > 0 && reading.mean == reading.magnitude))
-        return NULL;
+        return nullptr;
     const Expr *rest = with_field_zero(arena, problem, part->formula, relation->field);
     return expr_div(problem->pool, expr_neg(problem->pool, rest), price);
 }
@@ -134,7 +134,7 @@ Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, co
         int f = relation->field, side, face = relation_face(problem, relation, &side);
         const Expr *solved = relation->kind == RELATION_STATIONARITY
                                  ? solved_control(scratch, problem, relation, scales, unknowns)
-                                 : NULL;
+                                 : nullptr;
         if (solved) {
             ansatz.unclipped[f] = ansatz_apply(problem, &ansatz, solved);
             ansatz.learned[f] = false;

@@ -94,7 +94,7 @@ static void grade_detail(Axis *axis) {
 
 // The largest parts of the equations, conditions and costs that hold no field.
 static const Program *compile_data(Arena *arena, const System *system) {
-    const Expr **formulas = NULL, **data = NULL;
+    const Expr **formulas = nullptr, **data = nullptr;
     int count = 0, data_count = 0;
     for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
          relation++)

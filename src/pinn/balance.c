@@ -70,5 +70,5 @@ double *balanced_unknowns(Arena *arena, const System *system, const double *valu
         moved |= far;
     }
     arena_free(scratch);
-    return moved ? balanced : NULL;
+    return moved ? balanced : nullptr;
 }

@@ -5,20 +5,26 @@
 
 enum { MOST_ATTEMPTS = 7 };
 // Levels on the way need only be roughly right. A learner that stalls above LOST is in a wrong valley.
-static const double ROUGH = 0.03, LOST = 0.1, LOST_WHEN_SHARPENED = 0.5;
+constexpr double ROUGH = 0.03;
+constexpr double LOST = 0.1;
+constexpr double LOST_WHEN_SHARPENED = 0.5;
 // The estimate can be this many times too high.
-static const double NEAR = 6;
+constexpr double NEAR = 6;
 // Of the tolerance, for the network's error and for the softening each.
-static const double SHARE = 0.7;
-static const double FIRST_SHARPNESS = 10, SHARPENING = 5, LEAST_SHARPENING = 1.3, MOST_SHARPNESS = 1e12;
-static const double FIRST_STRIDE = 0.2, LEAST_STRIDE = 0.02;
+constexpr double SHARE = 0.7;
+constexpr double FIRST_SHARPNESS = 10;
+constexpr double SHARPENING = 5;
+constexpr double LEAST_SHARPENING = 1.3;
+constexpr double MOST_SHARPNESS = 1e12;
+constexpr double FIRST_STRIDE = 0.2;
+constexpr double LEAST_STRIDE = 0.02;
 
 static Route route_of(const Continuation *continuation) {
     const Problem *problem = continuation->relaxer.problem;
     bool timed = problem->time >= 0, controlled = problem->control_count && problem->cost_count,
          guessed = false;
     for (int c = 0; controlled && c < problem->control_count; c++)
-        guessed |= problem->controls[c].guess != NULL;
+        guessed |= problem->controls[c].guess != nullptr;
     // A guess says which of several optima is wanted, so it is followed first.
     Route order[] = {guessed && continuation->relaxer.nonlinear ? ROUTE_CAUTIOUS : ROUTE_DIRECT, ROUTE_SLOW,
                      ROUTE_CAUTIOUS};
@@ -76,7 +82,7 @@ static Learner *level_learner(const Continuation *continuation, const Learner *s
 static void release(Learner **learner) {
     if (*learner)
         arena_free((*learner)->arena);
-    *learner = NULL;
+    *learner = nullptr;
 }
 
 static void start_attempt(Continuation *continuation) {
@@ -87,7 +93,7 @@ static void start_attempt(Continuation *continuation) {
     continuation->sharpness = FIRST_SHARPNESS;
     continuation->sharpening = SHARPENING;
     continuation->softness = (Softness){INFINITY, INFINITY, INFINITY};
-    continuation->learner = level_learner(continuation, NULL);
+    continuation->learner = level_learner(continuation, nullptr);
 }
 
 Continuation *continuation_create(Arena *arena, Logbook *logbook, const Problem *problem,
@@ -134,14 +140,14 @@ static bool retreat(Continuation *continuation) {
     if (at_end && (!continuation->fallback || continuation->learner->loss < continuation->fallback->loss)) {
         release(&continuation->fallback);
         continuation->fallback = continuation->learner;
-        continuation->learner = NULL;
+        continuation->learner = nullptr;
     }
     continuation->stride = (continuation->progress - continuation->foothold_progress) / 3;
     bool shorter = continuation->foothold && continuation->stride >= LEAST_STRIDE;
     if (!shorter && continuation->attempt + 1 >= MOST_ATTEMPTS && continuation->fallback) {
         release(&continuation->learner);
         continuation->learner = continuation->fallback;
-        continuation->fallback = NULL;
+        continuation->fallback = nullptr;
         continuation->progress = 1;
         return false;
     }
@@ -267,7 +273,7 @@ TrainingOutcome continuation_run(Continuation *continuation, double tol) {
 
 const Learner *continuation_answer(const Continuation *continuation, double *errors) {
     const Learner *learner = continuation->learner, *fallback = continuation->fallback;
-    const Learner *softer = continuation->foothold_progress == 1 ? continuation->foothold : NULL;
+    const Learner *softer = continuation->foothold_progress == 1 ? continuation->foothold : nullptr;
     bool arrived = continuation->progress == 1;
     if (softer && learner->estimator->worst > softer->estimator->worst + continuation->softness.left)
         learner = softer;

@@ -27,9 +27,9 @@ typedef struct {
     double stride, sharpness;
     double sharpening; // the factor from one level of sharpness to the next
     Learner *learner;
-    Learner *foothold; // the last level that was solved, or NULL
+    Learner *foothold; // the last level that was solved, or null
     double foothold_progress;
-    Learner *fallback;          // the best of the attempts that failed, or NULL
+    Learner *fallback;          // the best of the attempts that failed, or null
     Softness softness;          // of the level before
     bool sharp_enough, offered; // this level is the last; it has been offered for a check
     bool asked;                 // some learner has asked for a check

@@ -10,17 +10,17 @@ typedef struct {
     bool jumps; // the second gives its value too
 } Corner;
 
-// The value that a condition gives its field, or NULL if it holds a derivative of it or is not linear in it.
+// The value that a condition gives its field, or null if it holds a derivative of it or is not linear in it.
 static const Expr *given_value(Arena *arena, const Problem *problem, const Relation *relation) {
     const Expr *formula = relation->parts[0].formula;
     ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
     for (int k = 0; k < fields.count; k++)
         if (fields.items[k]->index == relation->field && orders_total(fields.items[k]->orders))
-            return NULL;
+            return nullptr;
     const Expr *field = expr_field(problem->pool, relation->field, (Orders){0});
     const Expr *slope = expr_partial(problem->pool, formula, field);
     if (slope->uses & USES_FIELD || expr_is_zero(slope))
-        return NULL;
+        return nullptr;
     const Expr **zero = NEW(arena, const Expr *, problem->field_count);
     zero[relation->field] = expr_number(problem->pool, 0);
     const Expr *rest = expr_substitute_fields(problem->pool, formula, zero, problem->coordinates_of);
@@ -29,7 +29,7 @@ static const Expr *given_value(Arena *arena, const Problem *problem, const Relat
 
 static Corner *list_corners(Arena *arena, const System *system, int field, int *count) {
     const Problem *problem = system->problem;
-    Corner *corners = NULL;
+    Corner *corners = nullptr;
     for (int a = 0; a < system->relation_count; a++)
         for (int b = 0; system->relations[a].field == field && b < system->relation_count; b++) {
             Corner corner = {.relations = {a, b}};
@@ -40,7 +40,7 @@ static Corner *list_corners(Arena *arena, const System *system, int field, int *
                 corner.coordinates[1] < 0 || corner.coordinates[0] == corner.coordinates[1])
                 continue;
             corner.value = given_value(arena, problem, &system->relations[a]);
-            corner.jumps = given_value(arena, problem, &system->relations[b]) != NULL;
+            corner.jumps = given_value(arena, problem, &system->relations[b]) != nullptr;
             if (corner.value && (a < b || !corner.jumps))
                 PUSH(arena, corners, *count, corner);
         }
@@ -71,13 +71,13 @@ static double mismatch(Arena *arena, const System *system, const Corner *corner,
     return size / (own.response[second->field] * scales[second->field].size);
 }
 
-// Or NULL, for a control.
+// Or null, for a control.
 static const Relation *equation_of(const System *system, int field) {
     for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
          relation++)
         if (relation->field == field && relation->kind == RELATION_EQUATION)
             return relation;
-    return NULL;
+    return nullptr;
 }
 
 static const Expr *distance_from(const Problem *problem, int coordinate, int side) {
@@ -96,7 +96,7 @@ static const Expr *squared_distance(const Problem *problem, const Corner *corner
         int c = corner->coordinates[k];
         double ratio = equation->own_along[corner->coordinates[1 - k]] / equation->own_along[c];
         if (!(ratio > 0 && isfinite(ratio)))
-            return NULL;
+            return nullptr;
         widths[k] = pow(fmax(1, ratio), c == problem->time ? -1 : -0.5);
         const Expr *distance = distance_from(problem, c, corner->sides[k]);
         sum = expr_add(problem->pool, sum,
@@ -162,7 +162,7 @@ static const Expr *leaf_at_corner(void *context, const Expr *node) {
     if (node->kind == EXPR_SCALAR)
         return expr_number(pool, at->unknowns[node->index]);
     if (node->kind != EXPR_FIELD)
-        return NULL;
+        return nullptr;
     return orders_total(node->orders) ? expr_number(pool, 0)
            : node->index == at->state ? at->value
                                       : expr_number(pool, at->scales[node->index].offset);
@@ -178,7 +178,7 @@ static const Expr *coefficient_at_corner(AtCorner *at, const Expr *equation, int
 
 // 0 on the face of the corner's first condition and 1 on its second's, and a solution of the equation's
 // leading terms as they stand at the corner: erfc(x / sqrt(4 a t)) after a start, the angle in a steady
-// problem. NULL if they do not diffuse.
+// problem. Null if they do not diffuse.
 static const Expr *unit_step(Arena *arena, const Expr *equation, AtCorner *at, const Place *place) {
     const Problem *problem = at->problem;
     ExprPool *pool = problem->pool;
@@ -197,7 +197,7 @@ static const Expr *unit_step(Arena *arena, const Expr *equation, AtCorner *at, c
     Reading reading =
         gauge_read(gauge_create_placed(arena, problem, place, ratio, false), at->scales, at->unknowns, false);
     if (!(reading.mean > 0 && reading.mean == reading.magnitude))
-        return NULL;
+        return nullptr;
     if (problem->time < 0) {
         const Expr *stretched = expr_mul(pool, expr_unary(pool, EXPR_SQRT, ratio), distances[0]);
         return expr_scale(pool, 2 / M_PI,
@@ -209,7 +209,7 @@ static const Expr *unit_step(Arena *arena, const Expr *equation, AtCorner *at, c
     return wall == 1 ? step : expr_neg(pool, step); // less 1, so that it vanishes at the start
 }
 
-// The step between two values that meet at a corner, or NULL if the corner is not of that kind.
+// The step between two values that meet at a corner, or null if the corner is not of that kind.
 static const Expr *diffusing_step(Arena *arena, const System *system, const Expr *equation, AtCorner at) {
     const Problem *problem = system->problem;
     ExprPool *pool = problem->pool;
@@ -220,14 +220,14 @@ static const Expr *diffusing_step(Arena *arena, const System *system, const Expr
     Place place;
     if (!corner->jumps || (problem->time >= 0 && !after_start) ||
         !(mismatch(arena, system, corner, at.scales, at.unknowns, false, &place) > 1e-6))
-        return NULL;
+        return nullptr;
     const Expr *values[2] = {corner->value,
                              given_value(arena, problem, &system->relations[corner->relations[1]])};
     for (int k = 0; k < 2; k++)
         values[k] = expr_rewrite(pool, values[k], leaf_at_corner, &at);
     at.value = expr_scale(pool, 0.5, expr_add(pool, values[0], values[1]));
     const Expr *step = unit_step(arena, equation, &at, &place);
-    return step ? expr_mul(pool, expr_sub(pool, values[1], values[0]), step) : NULL;
+    return step ? expr_mul(pool, expr_sub(pool, values[1], values[0]), step) : nullptr;
 }
 
 const Expr *corner_solution(Arena *arena, const System *system, int state, const Scale *scales,
@@ -239,7 +239,7 @@ const Expr *corner_solution(Arena *arena, const System *system, int state, const
     const Corner *corners = list_corners(arena, system, state, &count);
     for (const Corner *corner = corners; corner < corners + count; corner++) {
         const Expr *step = diffusing_step(arena, system, equation->parts[0].formula,
-                                          (AtCorner){problem, corner, scales, unknowns, state, NULL});
+                                          (AtCorner){problem, corner, scales, unknowns, state, nullptr});
         sum = step ? expr_add(problem->pool, sum, step) : sum;
     }
     return sum;

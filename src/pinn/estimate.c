@@ -4,8 +4,10 @@
 
 // Snapshots count back to one whose loss was FAR times the present; at least one must have had NEAR times.
 // A fall by more than FARTHEST may have been that of one easy term, and earns no more credit.
-static const double NEAR = 2.5, FAR = 4, FARTHEST = 200;
-static const double SAFETY = 2;
+constexpr double NEAR = 2.5;
+constexpr double FAR = 4;
+constexpr double FARTHEST = 200;
+constexpr double SAFETY = 2;
 
 Estimator *estimator_create(Arena *arena, const Problem *problem) {
     Arena *own = arena_create(arena);
@@ -34,7 +36,7 @@ double fields_distance(const Problem *problem, const Probed *fields, const doubl
                        const Scale *natural, double *errors) {
     for (int f = 0; f < problem->field_count; f++) {
         const TermPoints *term = &fields->collocation->terms[f];
-        errors[f] = relative_error(other + term->first_row, fields->rows + term->first_row, NULL,
+        errors[f] = relative_error(other + term->first_row, fields->rows + term->first_row, nullptr,
                                    term->row_count, 1, natural[f].size);
     }
     return worst_error(problem, errors);

@@ -19,7 +19,7 @@ typedef struct {
 static void add_line(Page *page, const char *line) {
     if (page->heading)
         text_add(&page->text, "%s%s\n", page->text.length ? "\n" : "", page->heading);
-    page->heading = NULL;
+    page->heading = nullptr;
     text_add(&page->text, "  %s\n", line);
 }
 
@@ -191,7 +191,7 @@ static void explain_relations(Page *page, const char *heading, RelationKind kind
         const Relation *relation = &page->system->relations[r];
         if (relation->kind != kind || relation->field < first_field)
             continue;
-        const char *line = relation_print(page->arena, problem, relation), *label = NULL;
+        const char *line = relation_print(page->arena, problem, relation), *label = nullptr;
         const Place *place = &relation->parts->place;
         bool is_first = false, everywhere = holds_on_boundary(page, relation, &is_first);
         if (everywhere && !is_first)

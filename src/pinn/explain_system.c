@@ -9,7 +9,7 @@
 // The slope of a root is guarded at zero by an `if` with no comparison. A reader needs no such guard.
 static const Expr *drop_guard(void *pool, const Expr *node) {
     if (node->kind != EXPR_IF || node->args[0]->kind == EXPR_LESS || node->args[0]->kind == EXPR_LESS_EQUAL)
-        return NULL;
+        return nullptr;
     return expr_rewrite(pool, node->args[1], drop_guard, pool);
 }
 
@@ -57,7 +57,8 @@ const Problem *with_laplacians(Arena *arena, const Problem *problem) {
 static const Expr *gather_laplacian(Arena *arena, const Problem *problem, const Expr *e,
                                     const Binding *name) {
     ExprPool *pool = problem->pool;
-    const Expr *whole = expr_expand_diffs(pool, formula_parse(pool, &problem->scope, name->name).left, NULL);
+    const Expr *whole =
+        expr_expand_diffs(pool, formula_parse(pool, &problem->scope, name->name).left, nullptr);
     ExprList parts = expr_find(arena, &whole, 1, EXPR_FIELD);
     const Expr *factor = expr_partial(pool, e, parts.items[0]), *zero = expr_number(pool, 0);
     const Expr *gathered = expr_add(pool, expr_mul(pool, factor, name->meaning), e);

@@ -8,13 +8,15 @@
 #include "separable/nodes.h"
 
 enum { MOST_STEPS = 80 };
-static const double ROUGH = 0.01, WIDEST_RADIUS = 2, NUDGE = 1e-5;
+constexpr double ROUGH = 0.01;
+constexpr double WIDEST_RADIUS = 2;
+constexpr double NUDGE = 1e-5;
 // An eigenvalue of the sensitivities' correlation matrix below this is a direction that the data do not see.
-static const double UNSEEN = 1e-6;
+constexpr double UNSEEN = 1e-6;
 
 Fit *fit_create(Arena *arena, Logbook *logbook, const Problem *problem, Continuation *start) {
     Fit *fit = NEW(arena, Fit, 1);
-    *fit = (Fit){arena, logbook, problem, start, NULL, NEW(arena, double, problem->unknown_count),
+    *fit = (Fit){arena, logbook, problem, start, nullptr, NEW(arena, double, problem->unknown_count),
                  1.5,   ROUGH,   0};
     for (int k = 0; k < problem->unknown_count; k++)
         fit->std_errors[k] = INFINITY;
@@ -250,7 +252,7 @@ static bool propose(Fit *fit, double tol) {
         // After a long step the old network is no help, and may have grown for a solution that no longer
         // holds.
         fit->trial = continuation_create(fit->arena, fit->logbook, fit->problem, unknowns,
-                                         longest < 0.3 ? fit->accepted->learner : NULL);
+                                         longest < 0.3 ? fit->accepted->learner : nullptr);
         fit->radius = fmin(fit->radius, longest);
     }
     arena_free(scratch);
@@ -262,8 +264,8 @@ static bool propose_balanced(Fit *fit) {
     const double *unknowns =
         balanced_unknowns(fit->arena, fit->accepted->learner->system, fit->accepted->unknowns);
     if (unknowns)
-        fit->trial = continuation_create(fit->arena, fit->logbook, fit->problem, unknowns, NULL);
-    return unknowns != NULL;
+        fit->trial = continuation_create(fit->arena, fit->logbook, fit->problem, unknowns, nullptr);
+    return unknowns != nullptr;
 }
 
 static void judge_trial(Fit *fit) {
@@ -273,7 +275,7 @@ static void judge_trial(Fit *fit) {
     arena_free(scratch);
     arena_free((better ? fit->accepted : fit->trial)->arena);
     fit->accepted = better ? fit->trial : fit->accepted;
-    fit->trial = NULL;
+    fit->trial = nullptr;
     fit->radius = better           ? fmin(WIDEST_RADIUS, fmax(2 * fit->radius, 0.1))
                   : fit->steps > 1 ? fit->radius / 3
                                    : fit->radius;

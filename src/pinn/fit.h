@@ -11,7 +11,7 @@ typedef struct {
     Logbook *logbook;
     const Problem *problem;
     Continuation *accepted; // the best unknowns so far, and the solution for them
-    Continuation *trial;    // or NULL
+    Continuation *trial;    // or null
     double *std_errors;     // [unknown]; infinite for one that the data do not determine
     double radius;          // of a step, in the unknowns' logarithms
     double accuracy;        // asked of each solution

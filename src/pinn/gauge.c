@@ -53,7 +53,7 @@ Gauge *gauge_create(Arena *arena, const Problem *problem, const Relation *relati
 
 Gauge *gauge_create_placed(Arena *arena, const Problem *problem, const Place *place, const Expr *formula,
                            bool integrate) {
-    Part part = {expr_expand_diffs(problem->pool, formula, problem->coordinates_of), *place, 0, 0, NULL};
+    Part part = {expr_expand_diffs(problem->pool, formula, problem->coordinates_of), *place, 0, 0, nullptr};
     if (integrate) {
         part.formula = expr_mul(problem->pool, part.formula, problem_cost_weight(problem, place));
         part.integrated = ~place->fixed;

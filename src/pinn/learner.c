@@ -16,10 +16,11 @@ enum { MOST_POINTS = 100000, BYTES_FOR_POINTS = 40 << 20 }; // of one term; of a
 enum { MOST_ROUND_STEPS = 12, RATE_STEPS = 4, MOST_DENSITY = 3, MOST_MOMENT_WEIGHT = 10 };
 // The loss has stalled when its logarithm falls by less than this a step, and its goal is more than so many
 // steps away.
-static const double SLOW_RATE = 0.065, STEPS_WORTH_WAITING = 6;
+constexpr double SLOW_RATE = 0.065;
+constexpr double STEPS_WORTH_WAITING = 6;
 // A unit's stretch and move take less of the damping than the mixes: moving units is what follows a sharp
 // feature.
-static const double UNIT_FIRMNESS = 0.3;
+constexpr double UNIT_FIRMNESS = 0.3;
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {

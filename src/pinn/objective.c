@@ -8,7 +8,7 @@
 
 // An equation's residual is mostly fine ripple, which moves the fields little. A condition's moves them in
 // full.
-static const double CONDITION_WEIGHT = 3;
+constexpr double CONDITION_WEIGHT = 3;
 
 typedef struct {
     Objective *objective;
@@ -110,7 +110,7 @@ static void add_relation(Builder *builder, const Relation *relation) {
     double weight =
         (relation->kind == RELATION_EQUATION ? 1 : CONDITION_WEIGHT) / row_scale(builder, relation, &reading);
     const Expr *push =
-        relation->kind == RELATION_STATIONARITY ? bound_push(builder, relation, &reading) : NULL;
+        relation->kind == RELATION_STATIONARITY ? bound_push(builder, relation, &reading) : nullptr;
     Term term = {relation->name, relation->field, relation->over | parameter_axes(problem), weight,
                  .parts = NEW(arena, TermPart, relation->part_count + 1)};
     // Ripple in a flux dies out beside its face, and a saturating control leaves some that no smooth network
@@ -124,7 +124,7 @@ static void add_relation(Builder *builder, const Relation *relation) {
         const Expr *formula = ansatz_apply(problem, &objective->ansatz, part->formula);
         if (push && !part->integrated) {
             formula = expr_add(problem->pool, formula, push);
-            push = NULL;
+            push = nullptr;
         }
         const Expr *factor = part->factor, **weighted = factor ? &factor : &formula;
         if (relation->kind != RELATION_JOIN)
@@ -176,7 +176,7 @@ static void add_slope_join(Builder *builder, int field, int coordinate, double a
     Place place = {.fixed = 1U << coordinate};
     place.at[coordinate] = at;
     const Expr *slope = expr_field(problem->pool, field, orders);
-    Part parts[] = {{slope, place, 0, 1, NULL}, {expr_neg(problem->pool, slope), place, 0, -1, NULL}};
+    Part parts[] = {{slope, place, 0, 1, nullptr}, {expr_neg(problem->pool, slope), place, 0, -1, nullptr}};
     const char *name = text_format(arena, "slope of %s at %s", problem->field_names[field],
                                    place_print(arena, problem, &place));
     add_relation(builder,

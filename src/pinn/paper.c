@@ -12,7 +12,8 @@
 #include "pinn/relation_blocks.h"
 
 enum { POINTS_A_PLACE = 1000, ODE_STEPS = 300, PDE_STEPS = 10000, COST_POINTS = 4096 };
-static const double LEARNING_RATE = 1e-3, RESIDUAL_WEIGHT = 0.1;
+constexpr double LEARNING_RATE = 1e-3;
+constexpr double RESIDUAL_WEIGHT = 0.1;
 
 typedef struct {
     Arena *arena, *result_arena;
@@ -28,7 +29,7 @@ typedef struct {
     double *losses; // the total, then each term
 } Paper;
 
-static _Noreturn void refuse(const Problem *problem, Origin origin, const char *what) {
+[[noreturn]] static void refuse(const Problem *problem, Origin origin, const char *what) {
     problem_fail(problem, origin, "--preset paper cannot handle %s. Solve this problem without the preset",
                  what);
 }
@@ -82,7 +83,7 @@ static bool decode_floats(const char *text, float *floats, size_t count) {
 
 static void restore(Paper *paper, const Trained *saved) {
     Adam *adam = paper->adam;
-    json_t *state = saved->state ? json_loads(saved->state, 0, NULL) : NULL;
+    json_t *state = saved->state ? json_loads(saved->state, 0, nullptr) : nullptr;
     bool fits =
         saved->model->weight_count == paper->model->weight_count &&
         saved->history->name_count == paper->history.name_count &&

@@ -97,7 +97,7 @@ Model *paper_model(Arena *arena, const Problem *problem, uint64_t seed, const Ex
         const Expr **field = &fields[problem_control_field(problem, c)];
         const Expr *unclipped = *field ? *field : add_separate_control(model, problem, control);
         if (control->guess)
-            unclipped = expr_add(pool, unclipped, expr_rewrite(pool, control->guess, NULL, NULL));
+            unclipped = expr_add(pool, unclipped, expr_rewrite(pool, control->guess, nullptr, nullptr));
         *field = expr_clip(pool, unclipped, control->min, control->max);
         excesses[c] = expr_sub(pool, unclipped, *field);
     }

@@ -87,7 +87,7 @@ void point_cost_close(Arena *arena, const System *system, Placed cost, double sh
         const Expr *weights = expr_div(pool, problem_cost_weight(problem, &spread.place),
                                        problem_cost_weight(problem, &cost.place));
         Part mean = {expr_mul(pool, weights, spread.formula), spread.place,
-                     cost.place.fixed & ~spread.place.fixed, 0, NULL};
+                     cost.place.fixed & ~spread.place.fixed, 0, nullptr};
         for (int r = 0; r < system->relation_count; r++)
             close_strength(arena, pool, &system->relations[r], expr_scalar(pool, first_scalar + s),
                            slope.formula, mean);

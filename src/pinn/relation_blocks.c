@@ -29,7 +29,7 @@ typedef struct {
 
 const Expr *formula_on_model(const Problem *problem, const Model *model, const Expr *formula) {
     Arena *scratch = arena_create(model->arena);
-    const Expr *own = expr_rewrite(model->pool, formula, NULL, NULL);
+    const Expr *own = expr_rewrite(model->pool, formula, nullptr, nullptr);
     own = expr_expand_diffs(model->pool, own, problem->coordinates_of);
     own = expr_substitute_fields(model->pool, own, model->outputs, model_coordinates_of(scratch, model));
     arena_free(scratch);
@@ -127,7 +127,7 @@ static void add_relation_block(Builder *builder, const Relation *first) {
         int group_size = part->integrated ? GROUP_SIZE : 1;
         size_t count = (size_t)block.site_count * group_size;
         part->points = NEW(builder->arena, double, count * system->problem->input_count);
-        part->weights = part->integrated ? NEW(builder->arena, double, count) : NULL;
+        part->weights = part->integrated ? NEW(builder->arena, double, count) : nullptr;
         parts[p] = (LossPart){part->formulas, group_size, part->points, part->weights};
     }
     block.part_count = points->part_count;
@@ -139,7 +139,7 @@ static void add_relation_block(Builder *builder, const Relation *first) {
 static void add_data_block(Builder *builder, int state) {
     const Problem *problem = builder->system->problem;
     int value_count = 0, site_count = 0;
-    double *values = NULL;
+    double *values = nullptr;
     for (const Measurement *m = problem->measurements; m < problem->measurements + problem->measurement_count;
          m++) {
         if (m->state != state)

@@ -9,8 +9,8 @@
 
 static double place_volume(Arena *arena, const Relaxer *relaxer, const Place *place) {
     const Expr *one = expr_number(relaxer->problem->pool, 1);
-    return gauge_read(gauge_create_placed(arena, relaxer->problem, place, one, true), relaxer->scales, NULL,
-                      false)
+    return gauge_read(gauge_create_placed(arena, relaxer->problem, place, one, true), relaxer->scales,
+                      nullptr, false)
         .mean;
 }
 
@@ -103,7 +103,7 @@ static void relax_costs(Arena *arena, const Relaxer *relaxer, Relaxation relaxat
     relaxed->unknowns = NEW(arena, Unknown, first_strength(problem, problem->cost_count));
     for (int k = 0; k < problem->unknown_count; k++)
         relaxed->unknowns[k] = problem->unknowns[k];
-    relaxed->costs = NULL;
+    relaxed->costs = nullptr;
     relaxed->cost_count = 0;
     for (int k = 0; k < problem->cost_count; k++)
         PUSH(arena, relaxed->costs, relaxed->cost_count, problem->costs[k]);
@@ -142,7 +142,7 @@ typedef struct {
 static const Expr *slow_down(void *context, const Expr *node) {
     const SlowMotion *motion = context;
     bool is_rate = node->kind == EXPR_FIELD && node->orders.along[motion->problem->time];
-    return is_rate ? expr_scale(motion->problem->pool, 1 / motion->pace, node) : NULL;
+    return is_rate ? expr_scale(motion->problem->pool, 1 / motion->pace, node) : nullptr;
 }
 
 // Each equation is multiplied by the pace, as is the running cost, so that the adjoints keep their meaning.

@@ -12,7 +12,7 @@ static void add_pointwise(Derivation *derivation, int field, const Expr *formula
     const char *name = problem->field_names[field];
     name = place.fixed ? text_format(arena, "%s at %s", name, place_print(arena, problem, &place))
                        : text_format(arena, "%s equation", name);
-    Part part = {formula, place, 0, 0, NULL};
+    Part part = {formula, place, 0, 0, nullptr};
     add_relation(derivation, (Relation){place.fixed ? RELATION_CONDITION : RELATION_EQUATION, field, name,
                                         problem->coordinates_of[0] & ~place.fixed, 1,
                                         COPY(arena, Part, &part, 1), origin});
@@ -60,7 +60,7 @@ bool is_point_source(Arena *arena, const Problem *problem, const Placed *cost) {
 
 static void derive_axis(Derivation *derivation) {
     Variation axis = {.place.fixed = 1U << derivation->problem->radius};
-    vary_costs(derivation, &axis, NULL);
+    vary_costs(derivation, &axis, nullptr);
     collect_controls(derivation, &axis);
 }
 
@@ -101,7 +101,7 @@ static void add_stationarity(Derivation *derivation, int index, Place slice) {
             continue;
         PUSH(arena, relation.parts, relation.part_count,
              {tidied(derivation, expr_mul(derivation->pool, weight, found->term.coefficient)), found->place,
-              problem->coordinates_of[0] & ~control->of & ~found->place.fixed, 0, NULL});
+              problem->coordinates_of[0] & ~control->of & ~found->place.fixed, 0, nullptr});
     }
     add_relation(derivation, relation);
 }
@@ -110,10 +110,10 @@ static void add_stationarity(Derivation *derivation, int index, Place slice) {
 static void derive_control(Derivation *derivation, int index) {
     const Problem *problem = derivation->problem;
     const Control *control = &problem->controls[index];
-    Place *slices = NULL;
+    Place *slices = nullptr;
     int count = 0;
     bool whole = false;
-    const ControlTerm *sliced = NULL;
+    const ControlTerm *sliced = nullptr;
     for (int i = 0; i < derivation->control_term_count; i++) {
         const ControlTerm *found = &derivation->control_terms[i];
         if (found->term.field != problem_control_field(problem, index))

@@ -18,7 +18,7 @@ typedef struct {
     Place place;
     uint32_t integrated;
     int side;           // on an inner line: the limit from below (-1) or above (1); else 0
-    const Expr *factor; // NULL, or a formula of the inputs that is read where the first part is, and
+    const Expr *factor; // null, or a formula of the inputs that is read where the first part is, and
                         // multiplies this one
 } Part;
 

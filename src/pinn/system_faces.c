@@ -11,7 +11,7 @@ typedef struct {
     Derivation *derivation;
     int coordinate, side;
     Variation variation;
-    const Origin *cost; // or NULL
+    const Origin *cost; // or null
     int first_relation;
     const Expr *known, *value; // while a value is put in for a field
 } Face;
@@ -71,11 +71,11 @@ static const Expr *drop_idle_adjoints(const Face *face, const Expr *e) {
     return tidied(derivation, e);
 }
 
-// The adjoint, or its normal derivative, that a condition is about. NULL if it holds none.
+// The adjoint, or its normal derivative, that a condition is about. Null if it holds none.
 static const Expr *subject_of(const Face *face, const Expr *e, int state) {
     const Problem *problem = face->derivation->problem;
     int own = problem_adjoint_field(problem, state), first = problem_adjoint_field(problem, 0);
-    const Expr *subject = NULL;
+    const Expr *subject = nullptr;
     for (int order = 1; !subject && order >= 0; order--) {
         subject = find_field(face->derivation, e, own, own + 1, face->coordinate, order);
         if (!subject)
@@ -102,7 +102,7 @@ static const Expr *normalized(const Face *face, const Expr *e, const Expr *subje
 static const Expr *put_known_value(void *context, const Expr *node) {
     const Face *face = context;
     if (node->kind != EXPR_FIELD || node->index != face->known->index || node->orders.along[face->coordinate])
-        return NULL;
+        return nullptr;
     Derivation *derivation = face->derivation;
     const Expr **formulas = NEW(derivation->arena, const Expr *, derivation->field_count);
     formulas[node->index] = face->value;
@@ -138,7 +138,7 @@ static void add_adjoint_condition(Face *face, const Varied *term) {
                      "concentrated on the face. Put the cost on a band of the domain, with a weight",
                      term->order ? "a derivative of " : "", problem->field_names[term->field],
                      face_name(face));
-    Part part = {normalized(face, e, subject), face->variation.place, 0, 0, NULL};
+    Part part = {normalized(face, e, subject), face->variation.place, 0, 0, nullptr};
     for (int r = face->first_relation; r < derivation->system->relation_count; r++)
         if (derivation->system->relations[r].parts->formula == part.formula)
             return;
@@ -159,15 +159,15 @@ void derive_face(Derivation *derivation, int coordinate, int side) {
                  .variation =
                      variation_scaled(derivation, &derivation->edges[coordinate], side ? 1 : -1, place),
                  .first_relation = derivation->system->relation_count};
-    face.cost = vary_costs(derivation, &face.variation, NULL);
-    const Condition **given = NULL;
+    face.cost = vary_costs(derivation, &face.variation, nullptr);
+    const Condition **given = nullptr;
     int count = 0;
     for (int s = 0; s < problem->state_count; s++)
         if (problem_condition(problem, s, coordinate, side))
             PUSH(derivation->arena, given, count, problem_condition(problem, s, coordinate, side));
     for (int i = 0; i < count; i++)
         vary(derivation, &face.variation, difference(derivation, given[i]->right, given[i]->left),
-             multiplier_of(derivation, given[i]->state), NULL);
+             multiplier_of(derivation, given[i]->state), nullptr);
     for (int i = 0; i < count; i++)
         eliminate_condition(&face, given[i]);
     // The slopes' terms give the adjoints' values, which then shorten the rest.

@@ -11,7 +11,7 @@
 typedef struct {
     int equation, state;    // whose slope it holds
     const Expr *formula;    // up to a factor
-    const Expr *multiplier; // in terms of the adjoints; NULL if there is none
+    const Expr *multiplier; // in terms of the adjoints; null if there is none
 } Flux;
 
 typedef struct {
@@ -28,15 +28,15 @@ typedef struct {
     bool periodic;
     int first_relation;
     Variation costs;
-    const Origin *cost_origin; // or NULL
+    const Origin *cost_origin; // or null
 } Seam;
 
-// What `node` is the derivative of along the coordinate, if it is a flux; else NULL.
+// What `node` is the derivative of along the coordinate, if it is a flux; else null.
 static const Expr *flux_under(const Crossing *crossing, const Expr *node) {
     if (node->kind == EXPR_DIFF && node->index == crossing->coordinate)
         return node->args[0];
     if (node->kind != EXPR_FIELD || node->orders.along[crossing->coordinate] < 2)
-        return NULL;
+        return nullptr;
     Orders lower = node->orders;
     lower.along[crossing->coordinate]--;
     return expr_field(crossing->derivation->pool, node->index, lower);
@@ -47,17 +47,17 @@ static const Expr *equation_flux(const Crossing *crossing, const Equation *equat
     const Derivation *derivation = crossing->derivation;
     ExprPool *pool = derivation->pool;
     const Expr *residual = difference(derivation, equation->right, equation->left);
-    const Expr *flux = expr_number(pool, 0), *first = NULL;
+    const Expr *flux = expr_number(pool, 0), *first = nullptr;
     ExprList nodes = expr_nodes(derivation->arena, &residual, 1);
     for (int slopes = 1; slopes >= 0; slopes--) {
         for (int i = 0; i < nodes.count; i++) {
             const Expr *under = flux_under(crossing, nodes.items[i]);
-            const Expr *factor = under ? expr_partial(pool, residual, nodes.items[i]) : NULL;
+            const Expr *factor = under ? expr_partial(pool, residual, nodes.items[i]) : nullptr;
             if (!under || expr_is_zero(factor))
                 continue;
             under = expanded(derivation, under);
             if ((find_field(derivation, under, 0, derivation->problem->state_count, crossing->coordinate,
-                            1) != NULL) != slopes)
+                            1) != nullptr) != slopes)
                 continue;
             first = first ? first : factor;
             flux = expr_add(pool, flux,
@@ -73,14 +73,14 @@ static void find_fluxes(Crossing *crossing) {
     Derivation *derivation = crossing->derivation;
     const Problem *problem = derivation->problem;
     for (int s = 0; s < problem->state_count; s++) {
-        Flux flux = {s, -1, equation_flux(crossing, &problem->equations[s]), NULL};
+        Flux flux = {s, -1, equation_flux(crossing, &problem->equations[s]), nullptr};
         const Expr *slope = find_field(derivation, flux.formula, s, s + 1, crossing->coordinate, 1);
         if (!slope)
             slope = find_field(derivation, flux.formula, 0, problem->state_count, crossing->coordinate, 1);
         flux.state = slope ? slope->index : -1;
         if (slope && derivation->has_adjoints) {
             Variation trial = variation_scaled(derivation, &crossing->rest, 1, crossing->rest.place);
-            vary(derivation, &trial, flux.formula, multiplier_of(derivation, s), NULL);
+            vary(derivation, &trial, flux.formula, multiplier_of(derivation, s), nullptr);
             for (int k = 0; !flux.multiplier && k < problem->state_count; k++)
                 flux.multiplier =
                     eliminate(derivation, &trial, s, (flux.state + k) % problem->state_count, 1);
@@ -98,7 +98,7 @@ static bool jumps(const Crossing *crossing, const Seam *seam, const Expr *e) {
     double step = 1e-9 * (problem->inputs[c].high - problem->inputs[c].low);
     for (int i = 0; e->uses & USES_INPUT && i < SAMPLE_COUNT; i++) {
         Sample sample;
-        sample_place(&sample, problem, NULL, i);
+        sample_place(&sample, problem, nullptr, i);
         double values[4];
         for (int k = 0; k < 4; k++) {
             sample.inputs[c] = (k < 2 ? seam->below : seam->above).at[c] + (k - 1.5) * step;
@@ -128,9 +128,9 @@ static void add_join(const Crossing *crossing, const Seam *seam, int field, cons
     for (int r = seam->first_relation; !source && r < derivation->system->relation_count; r++)
         if (derivation->system->relations[r].parts->formula == e)
             return;
-    Part parts[] = {{e, seam->below, 0, -side, NULL},
-                    {expr_neg(derivation->pool, e), seam->above, 0, side, NULL},
-                    {source, seam->costs.place, 0, 0, NULL}};
+    Part parts[] = {{e, seam->below, 0, -side, nullptr},
+                    {expr_neg(derivation->pool, e), seam->above, 0, side, nullptr},
+                    {source, seam->costs.place, 0, 0, nullptr}};
     int count = source && !expr_is_zero(source) ? 3 : 2;
     const char *name = text_format(derivation->arena, "%s%s across %s", problem->field_names[field], what,
                                    seam_name(crossing, seam));
@@ -144,7 +144,7 @@ static void join_fluxes(const Crossing *crossing, const Seam *seam) {
     for (const Flux *flux = crossing->fluxes; flux < crossing->fluxes + crossing->flux_count; flux++) {
         Origin origin = problem->equations[flux->equation].origin;
         if (flux->state >= 0)
-            add_join(crossing, seam, flux->state, " flux", flux->formula, NULL, origin);
+            add_join(crossing, seam, flux->state, " flux", flux->formula, nullptr, origin);
         else if (jumps(crossing, seam, flux->formula))
             problem_fail(
                 problem, origin,
@@ -169,7 +169,7 @@ static void join_multipliers(const Crossing *crossing, const Seam *seam) {
                 "supported; divide the equation by that factor, as in `rho*c*T_t = div(k*grad(T))`",
                 seam_name(crossing, seam), problem->field_names[adjoint]);
         if (seam->periodic)
-            add_join(crossing, seam, adjoint, "", bare_field(crossing->derivation, adjoint), NULL, origin);
+            add_join(crossing, seam, adjoint, "", bare_field(crossing->derivation, adjoint), nullptr, origin);
     }
 }
 
@@ -191,7 +191,7 @@ static void join_carried_adjoints(const Crossing *crossing, const Seam *seam, co
         return;
     const Expr *others = expr_replace(derivation->pool, e, adjoint, expr_number(derivation->pool, 0));
     bool alone = !find_field(derivation, others, first, end, crossing->coordinate, 0);
-    add_join(crossing, seam, adjoint->index, "", alone ? adjoint : e, NULL, origin);
+    add_join(crossing, seam, adjoint->index, "", alone ? adjoint : e, nullptr, origin);
 }
 
 static void join_adjoint(const Crossing *crossing, const Seam *seam, int state) {
@@ -241,7 +241,7 @@ static void join(const Crossing *crossing, const Seam *seam) {
 static void add_costs(Derivation *derivation, Seam *seam, Place place) {
     Variation costs = seam->costs;
     costs.place = place;
-    const Origin *origin = derivation->has_adjoints ? vary_costs(derivation, &costs, NULL) : NULL;
+    const Origin *origin = derivation->has_adjoints ? vary_costs(derivation, &costs, nullptr) : nullptr;
     if (origin) {
         seam->costs = costs;
         seam->cost_origin = origin;
@@ -274,7 +274,8 @@ static void join_ends(const Crossing *crossing) {
     add_costs(derivation, &seam, seam.above);
     for (int s = 0; s < problem->state_count; s++)
         if (is_carried_along(crossing, s))
-            add_join(crossing, &seam, s, "", bare_field(derivation, s), NULL, problem->equations[s].origin);
+            add_join(crossing, &seam, s, "", bare_field(derivation, s), nullptr,
+                     problem->equations[s].origin);
     join(crossing, &seam);
 }
 
@@ -301,7 +302,7 @@ static bool near(const Input *input, double a, double b) {
 void derive_joins(Derivation *derivation, int coordinate) {
     const Problem *problem = derivation->problem;
     const Input *input = &problem->inputs[coordinate];
-    Break *lines = NULL;
+    Break *lines = nullptr;
     int count = 0;
     for (int i = 0; derivation->has_adjoints && i < problem->cost_count; i++) {
         const Place *place = &problem->costs[i].place;

@@ -38,8 +38,8 @@ bool vanishes(const Derivation *derivation, const Expr *e) {
 
 static const Expr *drop_zero_constant(void *pool, const Expr *node) {
     if (node->uses)
-        return NULL;
-    return expr_value(node, NULL, NULL) == 0 ? expr_number(pool, 0) : node;
+        return nullptr;
+    return expr_value(node, nullptr, nullptr) == 0 ? expr_number(pool, 0) : node;
 }
 
 const Expr *difference(const Derivation *derivation, const Expr *a, const Expr *b) {
@@ -68,7 +68,7 @@ const Expr *find_field(const Derivation *derivation, const Expr *e, int first, i
         if (field->index >= first && field->index < end && field->orders.along[coordinate] == order)
             return field;
     }
-    return NULL;
+    return nullptr;
 }
 
 static Varied *term_of(Derivation *derivation, Variation *variation, int field, int order) {
@@ -87,7 +87,7 @@ static void by_parts(Derivation *derivation, Variation *variation, const Expr *g
     const Problem *problem = derivation->problem;
     int weight_power = coordinate == problem->radius ? problem->radial_power : 0;
     if (edges)
-        vary(derivation, &edges[coordinate], g, factor, NULL);
+        vary(derivation, &edges[coordinate], g, factor, nullptr);
     const Expr *moved =
         expanded(derivation, expr_diff(derivation->pool, factor, coordinate, weight_power - m));
     vary(derivation, variation, g, expr_neg(derivation->pool, moved), edges);
@@ -134,7 +134,7 @@ void vary(Derivation *derivation, Variation *variation, const Expr *e, const Exp
 const Origin *vary_costs(Derivation *derivation, Variation *variation, Variation *edges) {
     const Problem *problem = derivation->problem;
     ExprPool *pool = derivation->pool;
-    const Origin *first = NULL;
+    const Origin *first = nullptr;
     for (const Placed *cost = problem->costs; cost < problem->costs + problem->cost_count; cost++) {
         if (!place_equal(&cost->place, &variation->place) ||
             (place_is_on_axis(problem, &cost->place) && is_point_source(derivation->arena, problem, cost)))
@@ -164,9 +164,9 @@ const Expr *eliminate(Derivation *derivation, Variation *variation, int state, i
     const Expr *slope = expr_partial(pool, equation, multiplier);
     for (int c = 0; c < derivation->problem->coordinate_count; c++)
         if (find_field(derivation, equation, multiplier->index, multiplier->index + 1, c, 1))
-            return NULL;
+            return nullptr;
     if (vanishes(derivation, slope))
-        return NULL;
+        return nullptr;
     const Expr **solutions = NEW(derivation->arena, const Expr *, derivation->field_count);
     pivot->coefficient = solutions[multiplier->index] = expr_number(pool, 0);
     const Expr *rest = expr_substitute_fields(pool, equation, solutions, derivation->coordinates_of);
@@ -191,7 +191,7 @@ static const Origin *where_written(const Derivation *derivation, const Place *pl
             expr_contains(derivation->pool, expr_sub(derivation->pool, given->left, given->right), control))
             return &given->origin;
     }
-    return NULL;
+    return nullptr;
 }
 
 void collect_controls(Derivation *derivation, const Variation *variation) {

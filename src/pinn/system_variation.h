@@ -53,14 +53,14 @@ const Expr *find_field(const Derivation *derivation, const Expr *e, int first, i
                        int order);
 
 // Adds  multiplier * δe,  and integrates by parts along the place. What that leaves at the ends of each
-// coordinate goes to `edges`, which may be NULL.
+// coordinate goes to `edges`, which may be null.
 void vary(Derivation *derivation, Variation *variation, const Expr *e, const Expr *multiplier,
           Variation *edges);
-// Adds the costs at the variation's place, and returns the line of the first, or NULL.
+// Adds the costs at the variation's place, and returns the line of the first, or null.
 const Origin *vary_costs(Derivation *derivation, Variation *variation, Variation *edges);
 Variation variation_scaled(Derivation *derivation, const Variation *variation, double factor, Place place);
 // Solves the coefficient of that term for the state's multiplier, and puts the solution, which it returns,
-// into the rest. NULL if it cannot be solved.
+// into the rest. Null if it cannot be solved.
 const Expr *eliminate(Derivation *derivation, Variation *variation, int state, int field, int order);
 // Keeps the controls' terms for stationarity.
 void collect_controls(Derivation *derivation, const Variation *variation);

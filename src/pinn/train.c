@@ -28,7 +28,7 @@ typedef struct {
 
 static const Expr *fitted_value(void *context, const Expr *node) {
     const Fitted *fitted = context;
-    return node->kind == EXPR_SCALAR ? expr_number(fitted->pool, fitted->values[node->index]) : NULL;
+    return node->kind == EXPR_SCALAR ? expr_number(fitted->pool, fitted->values[node->index]) : nullptr;
 }
 
 static const Model *model_of(Arena *arena, const Problem *problem, const Learner *learner) {
@@ -39,7 +39,7 @@ static const Model *model_of(Arena *arena, const Problem *problem, const Learner
         const Expr *formula =
             expr_rewrite(model->pool, learner->objective->ansatz.fields[f], fitted_value, &fitted);
         model_add_output(model, problem->field_names[f],
-                         expr_substitute_fields(model->pool, formula, fields, NULL));
+                         expr_substitute_fields(model->pool, formula, fields, nullptr));
     }
     return model;
 }
@@ -68,7 +68,7 @@ static Trained result(void *self) {
                                                  : NAN,
                      .errors = errors,
                      .unknowns = continuation->unknowns,
-                     .std_errors = training->fit ? training->fit->std_errors : NULL,
+                     .std_errors = training->fit ? training->fit->std_errors : nullptr,
                      .state = state_of(arena, continuation)};
 }
 
@@ -86,7 +86,7 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     Training *training = NEW(arena, Training, 1);
     *training = (Training){arena, .problem = problem,
                            .logbook = {run, 0, run->iterations, {.arena = arena}, 0, {run->seed}}};
-    json_t *state = resume ? json_read(arena, resume->state, strlen(resume->state)) : NULL;
+    json_t *state = resume ? json_read(arena, resume->state, strlen(resume->state)) : nullptr;
     double *unknowns = NEW(arena, double, problem->unknown_count);
     for (int k = 0; k < problem->unknown_count; k++)
         unknowns[k] = resume ? json_real_value(json_array_get(json_object_get(state, "unknowns"), k))
@@ -94,7 +94,7 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     if (resume)
         resume_logbook(&training->logbook, resume);
 
-    Continuation *continuation = continuation_create(arena, &training->logbook, problem, unknowns, NULL);
+    Continuation *continuation = continuation_create(arena, &training->logbook, problem, unknowns, nullptr);
     corners_report(arena, continuation->learner->system, continuation->learner->natural, unknowns, run);
     for (int c = 0; c < problem->control_count; c++)
         if (continuation->relaxer.unpriced[c])
@@ -114,7 +114,7 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
 
 const Problem *problem_off_balance(Arena *arena, const Problem *problem) {
     ExprPool *pool = problem->pool;
-    const Scale *scales = relaxer_create(arena, problem, NULL).scales;
+    const Scale *scales = relaxer_create(arena, problem, nullptr).scales;
     Problem *tilted = COPY(arena, Problem, problem, 1);
     tilted->controls = COPY(arena, Control, problem->controls, problem->control_count);
     for (int c = 0; c < problem->control_count; c++) {

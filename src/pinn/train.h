@@ -20,7 +20,7 @@ typedef struct {
     long iterations;
     const History *history;
     double cost;                         // by quadrature of the network's fields; NaN without a cost
-    const double *errors;                // [field]: training's own estimate, or NULL
+    const double *errors;                // [field]: training's own estimate, or null
     const double *unknowns, *std_errors; // [unknown]
     const char *state;                   // JSON that, with the model, lets training go on
 } Trained;
@@ -36,6 +36,6 @@ typedef struct {
 // holds.
 const Problem *problem_off_balance(Arena *arena, const Problem *problem);
 
-// `resume`, which may be NULL, needs model, iterations, history and state.
+// `resume`, which may be null, needs model, iterations, history and state.
 Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume);
 Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume);

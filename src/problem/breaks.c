@@ -11,7 +11,7 @@ enum { SCAN_INTERVALS = 1024, MOST_KINKS = 48 };
 enum { SCAN_COST = 2 * SCAN_INTERVALS / SAMPLE_COUNT, ITEMS_PER_OPERATION = 256 };
 
 // Positions nearer than this share of the range are one.
-static const double SAME = 1e-10;
+constexpr double SAME = 1e-10;
 
 // The formula in hand.
 typedef struct {
@@ -78,7 +78,7 @@ static Roots switch_roots(const Walk *walk, Arena *arena, const Expr *level, int
                           bool zero_is_below) {
     Reader *reader = walk->reader;
     const Input *input = &reader->problem->inputs[coordinate];
-    Switch change = {.level = expr_derivative(reader->pool, level, coordinate, NULL),
+    Switch change = {.level = expr_derivative(reader->pool, level, coordinate, nullptr),
                      .coordinate = coordinate};
 
     sample_place(&change.sample, reader->problem, walk->place, 0);
@@ -259,7 +259,7 @@ static void visit(const Walk *walk, const Expr *node, const Expr *user, Orders d
 }
 
 static void add_breaks(Reader *reader, Origin origin, Place place, const Expr *e) {
-    visit(&(Walk){reader, origin, &place}, e, NULL, (Orders){0});
+    visit(&(Walk){reader, origin, &place}, e, nullptr, (Orders){0});
 }
 
 // k*T_xx keeps the slope continuous between layers, where the physics keeps the flux so.

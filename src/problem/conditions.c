@@ -8,7 +8,7 @@ const Condition *problem_condition(const Problem *problem, int state, int coordi
         if (condition->state == state && condition->coordinate == coordinate && condition->side == side)
             return condition;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void check_room(const Problem *problem, Origin origin) {
@@ -100,7 +100,8 @@ static Condition make_condition(Reader *reader, const Place *place, const Parsed
 static void check_is_symmetry(const Reader *reader, const Condition *condition) {
     ExprPool *pool = reader->pool;
     const Problem *problem = reader->problem;
-    const Expr *residual = expr_expand_diffs(pool, expr_sub(pool, condition->left, condition->right), NULL);
+    const Expr *residual =
+        expr_expand_diffs(pool, expr_sub(pool, condition->left, condition->right), nullptr);
     Place axis = condition_place(problem, condition);
     Span span = sampled_span(problem, without_derivatives(pool, residual), &axis);
     if (span.least != 0 || span.most != 0 || first_state(problem, residual, condition->coordinate) < 0)

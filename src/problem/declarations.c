@@ -46,7 +46,7 @@ static double override_value(const Reader *reader, const char *override) {
     Parsed parsed = formula_parse(reader->pool, &reader->problem->scope, strchr(override, '=') + 1);
     if (parsed.fault)
         fail(ERROR_INPUT, "--set %.200s: %s", override, parsed.fault);
-    double value = parsed.comparison ? NAN : expr_value(parsed.left, NULL, NULL);
+    double value = parsed.comparison ? NAN : expr_value(parsed.left, nullptr, nullptr);
     if (!isfinite(value))
         fail(ERROR_INPUT, "--set %.200s: the value is not a finite number", override);
     return value;
@@ -94,7 +94,7 @@ static void read_geometry(Reader *reader, Names coordinates) {
     Problem *problem = reader->problem;
     const Node *node = node_value(reader->root, "geometry");
     const Name *radius = find_name(reader, "r", 1);
-    radius = radius && radius->kind == NAME_COORDINATE ? radius : NULL;
+    radius = radius && radius->kind == NAME_COORDINATE ? radius : nullptr;
     if (radius && !node)
         problem_fail(problem, radius->origin,
                      "a problem with a coordinate `r` must state its geometry; add `geometry: cylindrical`, "

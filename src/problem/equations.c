@@ -21,7 +21,7 @@ const Expr *relative_coefficient(const Reader *reader, int state, int coordinate
 static const Expr *carry_out_in_time(void *context, const Expr *node) {
     const Problem *problem = context;
     bool is_rate = node->kind == EXPR_DIFF && node->index == problem->time;
-    return is_rate ? expr_expand_diffs(problem->pool, node, problem->coordinates_of) : NULL;
+    return is_rate ? expr_expand_diffs(problem->pool, node, problem->coordinates_of) : nullptr;
 }
 
 static void check_time_derivative(const Reader *reader, int state, ExprList fields) {
@@ -57,7 +57,7 @@ static void check_time_derivative(const Reader *reader, int state, ExprList fiel
         if (in_factor.items[i] == rate)
             problem_fail(problem, origin, "the equation must be linear in `%s_t`; solve it for `%s_t`", name,
                          name);
-    Span span = sampled_span(problem, factor, NULL);
+    Span span = sampled_span(problem, factor, nullptr);
     if (span.least == 0 && span.most == 0)
         problem_fail(problem, origin,
                      "the factor of `%s_t` is zero; for a steady problem, remove `t` from `domain`", name);
@@ -65,7 +65,7 @@ static void check_time_derivative(const Reader *reader, int state, ExprList fiel
 
 static void read_equation(Reader *reader, int state, const Node *node) {
     Problem *problem = reader->problem;
-    Parsed parsed = read_parsed(reader, node->origin, NULL);
+    Parsed parsed = read_parsed(reader, node->origin, nullptr);
     if (parsed.comparison != COMPARE_EQUAL)
         problem_fail(problem, node->origin, "an equation is `left = right`%s",
                      parsed.comparison ? "; a limit goes under `conditions`, like `domain: y <= 1`"
@@ -76,7 +76,7 @@ static void read_equation(Reader *reader, int state, const Node *node) {
     problem->equations[state] =
         (Equation){expr_rewrite(reader->pool, parsed.left, carry_out_in_time, problem),
                    expr_rewrite(reader->pool, parsed.right, carry_out_in_time, problem), node->origin};
-    check_finite(reader, node->origin, residual, NULL);
+    check_finite(reader, node->origin, residual, nullptr);
     ExprList fields = nodes_of(reader, residual, EXPR_FIELD);
     if (problem->time >= 0)
         check_time_derivative(reader, state, fields);

@@ -15,8 +15,8 @@ static const char *face_name(const Reader *reader, int coordinate, int side) {
     return place_print(reader->arena, reader->problem, &place);
 }
 
-static _Noreturn void refuse_missing(const Reader *reader, int state, int coordinate, int side,
-                                     const char *advice) {
+[[noreturn]] static void refuse_missing(const Reader *reader, int state, int coordinate, int side,
+                                        const char *advice) {
     const char *name = reader->problem->field_names[state], *face = face_name(reader, coordinate, side);
     problem_fail(reader->problem, conditions_origin(reader),
                  "the condition for `%s` at %s is missing; under `conditions`, add one like `%s: %s = 0`%s",

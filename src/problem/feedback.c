@@ -98,7 +98,7 @@ static void read_starts(Reader *reader, const Node *section, Feedback *feedback)
                          "add the range that `%s` starts in, like `starts: {%s: [0, 1]}`",
                          problem->field_names[state], problem->field_names[state]);
         Place place = condition_place(problem, start);
-        Span span = sampled_span(problem, expr_expand_diffs(reader->pool, start->right, NULL), &place);
+        Span span = sampled_span(problem, expr_expand_diffs(reader->pool, start->right, nullptr), &place);
         feedback->start_low[state] = span.least;
         feedback->start_high[state] = span.most;
     }

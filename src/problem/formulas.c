@@ -46,7 +46,7 @@ static const char *too_early(const Reader *reader, const Name *name) {
     return "only constants can be used here";
 }
 
-static _Noreturn void refuse_formula(const Reader *reader, Origin origin, const Parsed *parsed) {
+[[noreturn]] static void refuse_formula(const Reader *reader, Origin origin, const Parsed *parsed) {
     const Problem *problem = reader->problem;
     const char *word = origin.text + strnlen(origin.text, parsed->fault_offset);
     size_t length = 0;
@@ -110,7 +110,7 @@ const Expr *read_formula(Reader *reader, const Node *node, const Place *place) {
 }
 
 const Expr *read_known_formula(Reader *reader, const Node *node, uint32_t coordinates) {
-    const Expr *e = read_formula(reader, node, NULL);
+    const Expr *e = read_formula(reader, node, nullptr);
     if (e->uses & (USES_FIELD | USES_SCALAR))
         problem_fail(reader->problem, node->origin,
                      "this must be known in advance, so it cannot use a state, a control or an unknown");
@@ -120,7 +120,7 @@ const Expr *read_known_formula(Reader *reader, const Node *node, uint32_t coordi
         problem_fail(reader->problem, node->origin,
                      "this varies with `%s`, on which the control does not depend",
                      reader->problem->inputs[__builtin_ctz(extra)].name);
-    check_finite(reader, node->origin, e, NULL);
+    check_finite(reader, node->origin, e, nullptr);
     return e;
 }
 
@@ -135,7 +135,7 @@ static void read_definition(Reader *reader, Name *name) {
         formula_only(reader, origin, parse_in(reader, &scope, origin));
         name->needs_face = true;
     } else
-        bind_name(reader, name->origin.text, read_formula(reader, name->value, NULL));
+        bind_name(reader, name->origin.text, read_formula(reader, name->value, nullptr));
 }
 
 void read_definitions(Reader *reader) {
@@ -215,7 +215,7 @@ const Expr *expand_checked(Reader *reader, Origin origin, const Expr *e) {
 }
 
 static const Expr *zero_derivative(void *context, const Expr *node) {
-    return node->kind == EXPR_FIELD && orders_total(node->orders) ? expr_number(context, 0) : NULL;
+    return node->kind == EXPR_FIELD && orders_total(node->orders) ? expr_number(context, 0) : nullptr;
 }
 
 const Expr *without_derivatives(ExprPool *pool, const Expr *expanded) {

@@ -27,7 +27,7 @@ const Name *find_name(const Reader *reader, const char *name, size_t length) {
         if (strncmp(text, name, length) == 0 && !text[length])
             return &reader->names[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 void bind_name(Reader *reader, const char *name, const Expr *meaning) {
@@ -76,7 +76,7 @@ static void declare_section(Reader *reader, NameKind kind) {
         declare(reader, (Name){.kind = kind,
                                .index = i,
                                .origin = (is_list ? section->items : section->keys)[i]->origin,
-                               .value = is_list ? NULL : section->items[i]});
+                               .value = is_list ? nullptr : section->items[i]});
 }
 
 // Whether the text is a run of coordinates' names, as in `y_xx`.

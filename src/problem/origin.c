@@ -89,7 +89,7 @@ __attribute__((format(printf, 5, 0))) static char *origin_message(Arena *arena, 
 void problem_fail(const Problem *problem, Origin origin, const char *format, ...) {
     // The problem may be shared between threads, so its own arena is left alone.
     char message[sizeof((Error){0}.message)];
-    Arena *scratch = arena_create(NULL);
+    Arena *scratch = arena_create(nullptr);
     va_list arguments;
     va_start(arguments, format);
     snprintf(message, sizeof message, "%s",

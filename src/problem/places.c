@@ -4,7 +4,7 @@
 
 #include "problem/reader.h"
 
-static const double ROUNDING = 1e-9;
+constexpr double ROUNDING = 1e-9;
 
 Place face_place(const Problem *problem, int coordinate, int side) {
     Place place = {.fixed = 1U << coordinate};
@@ -73,7 +73,7 @@ static void fix_coordinate(Reader *reader, Origin origin, Place *place) {
             "unknown place `%.80s`; write `domain`, `boundary`, or a coordinate's value, like `%s = %g`",
             origin.text, problem->inputs[0].name, problem->inputs[0].low);
     }
-    Parsed parsed = read_parsed(reader, origin, NULL);
+    Parsed parsed = read_parsed(reader, origin, nullptr);
     int c = parsed.left->index;
     if (!parsed.comparison || parsed.left->kind != EXPR_INPUT || c >= problem->coordinate_count ||
         coordinates_in(reader, parsed.right))
@@ -86,7 +86,7 @@ static void fix_coordinate(Reader *reader, Origin origin, Place *place) {
         problem_fail(problem, origin, "a place must be fixed by constants: a free %s is not supported yet",
                      c == problem->time ? "final time" : "position");
     const Input *input = &problem->inputs[c];
-    double value = expr_value(parsed.right, NULL, NULL);
+    double value = expr_value(parsed.right, nullptr, nullptr);
     if (place->fixed >> c & 1)
         problem_fail(problem, origin, "`%s` is fixed twice: commas intersect places. Give each its own entry",
                      input->name);

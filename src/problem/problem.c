@@ -29,7 +29,7 @@ static ProblemSource copy_source(Arena *arena, const ProblemSource *from) {
     ProblemSource copy = {.name = text_format(arena, "%s", from->name),
                           .text = copy_bytes(arena, from->text, from->size),
                           .size = from->size,
-                          .folder = from->folder ? text_format(arena, "%s", from->folder) : NULL};
+                          .folder = from->folder ? text_format(arena, "%s", from->folder) : nullptr};
     for (int i = 0; i < from->override_count; i++)
         PUSH(arena, copy.overrides, copy.override_count, text_format(arena, "%s", from->overrides[i]));
     for (int i = 0; i < from->attachment_count; i++) {
@@ -80,7 +80,7 @@ static void read_exact(Reader *reader) {
     check_keys(reader, map, "state, control or adjoint", problem->field_names, problem->field_count);
     for (int f = 0; f < problem->field_count; f++) {
         const Node *node = node_value(map, problem->field_names[f]);
-        problem->exact[f] = node ? read_known_formula(reader, node, problem->coordinates_of[f]) : NULL;
+        problem->exact[f] = node ? read_known_formula(reader, node, problem->coordinates_of[f]) : nullptr;
     }
     for (int state = 0; state < problem->state_count; state++) {
         int adjoint = problem_adjoint_field(problem, state);

@@ -27,7 +27,7 @@ typedef struct {
     const char *name;
     uint32_t of;       // the coordinates that it depends on
     double min, max;   // infinite where free
-    const Expr *guess; // of the inputs, or NULL
+    const Expr *guess; // of the inputs, or null
     int level_count;
     double *levels;
     Origin origin;
@@ -99,7 +99,7 @@ typedef struct {
     const char *name; // for messages
     const char *text;
     size_t size;
-    const char *folder; // of the files that it names; NULL if only attachments may be used
+    const char *folder; // of the files that it names; null if only attachments may be used
     int override_count;
     const char **overrides; // "name=value"
     int attachment_count;
@@ -122,7 +122,7 @@ typedef struct {
     int field_count;          // adjoints count only where there are controls and a cost
     const char **field_names; // [2*state_count + control_count], as are the next two
     uint32_t *coordinates_of;
-    const Expr **exact; // NULL where not given
+    const Expr **exact; // null where not given
     Control *controls;
     Equation *equations;
 
@@ -132,7 +132,7 @@ typedef struct {
     Break *breaks; // sorted by coordinate, then position
     Unknown *unknowns;
     Measurement *measurements;
-    const Feedback *feedback; // or NULL
+    const Feedback *feedback; // or null
 
     int setting_count, warning_count;
     Setting *settings; // the `solver` key, unchecked
@@ -142,7 +142,7 @@ typedef struct {
 // Fails with `file:line:column`, the line, a caret, the cause and the fix.
 const Problem *problem_parse(Arena *arena, const ProblemSource *source);
 ProblemSource problem_source_read(Arena *arena, const char *path);
-_Noreturn void problem_fail(const Problem *problem, Origin origin, const char *format, ...)
+[[noreturn]] void problem_fail(const Problem *problem, Origin origin, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 // 1, 2*pi*r or 4*pi*r^2.
@@ -150,7 +150,7 @@ const Expr *problem_volume_weight(const Problem *problem);
 // What a cost at `place` is multiplied by: that, but 1 at a single point and on the axis, where it would
 // vanish.
 const Expr *problem_cost_weight(const Problem *problem, const Place *place);
-// Or NULL.
+// Or null.
 const Condition *problem_condition(const Problem *problem, int state, int coordinate, int side);
 Place condition_place(const Problem *problem, const Condition *condition);
 bool place_is_on_axis(const Problem *problem, const Place *place);

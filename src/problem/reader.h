@@ -22,7 +22,7 @@ typedef struct {
     NameKind kind;
     int index;         // among its kind
     Origin origin;     // its text is the name
-    const Node *value; // NULL for a name in a list
+    const Node *value; // null for a name in a list
     bool needs_face;   // a definition that holds a normal derivative
 } Name;
 
@@ -58,10 +58,10 @@ void find_breaks(Reader *reader);
 
 // The tree (values.c)
 
-// The value of a key, or NULL. `map` may be NULL.
+// The value of a key, or null. `map` may be null.
 const Node *node_value(const Node *map, const char *key);
 const Node *require_value(const Reader *reader, const Node *map, const char *key, const char *example);
-// A mapping or a list as `example` shows; an empty one for NULL. A lone item stands for a list of one.
+// A mapping or a list as `example` shows; an empty one for null. A lone item stands for a list of one.
 const Node *as_map(const Reader *reader, const Node *node, const char *example);
 const Node *as_list(const Reader *reader, const Node *node, const char *example);
 const char *as_text(const Reader *reader, const Node *node, const char *example);
@@ -86,7 +86,7 @@ void bind_name(Reader *reader, const char *name, const Expr *meaning);
 
 // Formulas (formulas.c)
 
-// A formula or a relation. On a face, `y_n` has a meaning; `place` may be NULL.
+// A formula or a relation. On a face, `y_n` has a meaning; `place` may be null.
 Parsed read_parsed(Reader *reader, Origin origin, const Place *place);
 const Expr *read_formula(Reader *reader, const Node *node, const Place *place);
 // One of the inputs in `coordinates`, and parameters, alone.

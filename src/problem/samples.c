@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "problem/reader.h"
 
-static const double NEAR_END = 1e-4;
+constexpr double NEAR_END = 1e-4;
 
 // In [0, 1), the same for the same arguments.
 static double scattered(int index, int stream) {
@@ -59,10 +59,10 @@ Span sampled_span(const Problem *problem, const Expr *e, const Place *place) {
     return span;
 }
 
-// The part of `e` that fails here whatever the fields are, or NULL.
+// The part of `e` that fails here whatever the fields are, or null.
 static const Expr *failing_part(Sample *sample, const Expr *e) {
     if (!(e->uses & USES_FIELD))
-        return isfinite(sample_value(sample, e)) ? NULL : e;
+        return isfinite(sample_value(sample, e)) ? nullptr : e;
     if (e->kind == EXPR_IF) {
         if (e->args[0]->uses & USES_FIELD)
             return failing_part(sample, e->args[0]);
@@ -72,7 +72,7 @@ static const Expr *failing_part(Sample *sample, const Expr *e) {
         double divisor = sample_value(sample, e->args[1]);
         return divisor == 0 || isnan(divisor) ? e : failing_part(sample, e->args[0]);
     }
-    const Expr *part = NULL;
+    const Expr *part = nullptr;
     for (int i = 0; !part && i < LENGTH(e->args) && e->args[i]; i++)
         part = failing_part(sample, e->args[i]);
     return part;

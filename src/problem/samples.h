@@ -16,7 +16,7 @@ typedef struct {
     double least, most; // NaN if any value is
 } Span;
 
-// `place` may be NULL for the whole domain.
+// `place` may be null for the whole domain.
 void sample_place(Sample *sample, const Problem *problem, const Place *place, int index);
 double sample_value(Sample *sample, const Expr *e);
 Span sampled_span(const Problem *problem, const Expr *e, const Place *place);

@@ -97,7 +97,7 @@ static void check_forward_diffusion(const Reader *reader, int state) {
         // In y_t + a*y_xx = ..., a > 0 runs backward. If a varies with the fields, only a sign that never
         // turns counts.
         const Expr *coefficient = relative_coefficient(reader, state, c, 2);
-        Span span = sampled_span(problem, coefficient, NULL);
+        Span span = sampled_span(problem, coefficient, nullptr);
         if (coefficient->uses & USES_FIELD ? span.least > 0 : span.most > 0)
             problem_fail(
                 problem, problem->equations[state].origin,
@@ -139,7 +139,7 @@ static bool feels_level(const Reader *reader, const Expr *residual, int state, c
 static void check_level_is_fixed(const Reader *reader, int state) {
     const Problem *problem = reader->problem;
     for (int i = 0; i < problem->state_count; i++)
-        if (feels_level(reader, reader->residuals[i], state, NULL))
+        if (feels_level(reader, reader->residuals[i], state, nullptr))
             return;
     for (int i = 0; i < problem->condition_count; i++) {
         Place face = condition_place(problem, &problem->conditions[i]);

@@ -9,7 +9,7 @@
 #include "problem/reader.h"
 
 // How far, as a share of its range, a rounded coordinate may miss an end.
-static const double END_TOLERANCE = 1e-4;
+constexpr double END_TOLERANCE = 1e-4;
 
 typedef struct {
     Arena *arena;

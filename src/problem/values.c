@@ -8,7 +8,7 @@ const Node *node_value(const Node *map, const char *key) {
     for (int i = 0; map && map->kind == NODE_MAP && i < map->count; i++)
         if (strcmp(map->keys[i]->origin.text, key) == 0)
             return map->items[i];
-    return NULL;
+    return nullptr;
 }
 
 const Node *require_value(const Reader *reader, const Node *map, const char *key, const char *example) {
@@ -19,8 +19,8 @@ const Node *require_value(const Reader *reader, const Node *map, const char *key
     return value;
 }
 
-static _Noreturn void refuse_shape(const Reader *reader, const Node *node, const char *wanted,
-                                   const char *example) {
+[[noreturn]] static void refuse_shape(const Reader *reader, const Node *node, const char *wanted,
+                                      const char *example) {
     static const char *const shapes[] = {"a single value", "a list", "a mapping"};
     const char *colon = strchr(node->origin.text, ':');
     problem_fail(reader->problem, node->origin, "expected %s here, not %s; write it like `%s`%s", wanted,
@@ -96,12 +96,12 @@ void check_keys(const Reader *reader, const Node *map, const char *what, const c
 
 double read_number(Reader *reader, const Node *node) {
     as_text(reader, node, "0.5");
-    const Expr *e = read_formula(reader, node, NULL);
+    const Expr *e = read_formula(reader, node, nullptr);
     if (e->uses)
         problem_fail(reader->problem, node->origin,
                      "`%.80s` varies; only a number or a formula of constants can stand here",
                      node->origin.text);
-    double value = expr_value(e, NULL, NULL);
+    double value = expr_value(e, nullptr, nullptr);
     if (!isfinite(value))
         problem_fail(reader->problem, node->origin, "`%.80s` is not a finite number", node->origin.text);
     return value;

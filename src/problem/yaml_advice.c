@@ -27,7 +27,7 @@ static const char *edited(Arena *arena, const char *line, const char *at, size_t
 // A line such as `states:[y]`, which YAML takes for text that runs on into the next line.
 static const char *cramped_colon(const char *line) {
     const char *colon = line + strcspn(line, ":#");
-    return *colon == ':' && colon[1] && colon[1] != ' ' ? colon : NULL;
+    return *colon == ':' && colon[1] && colon[1] != ' ' ? colon : nullptr;
 }
 
 static Advice advise(Arena *arena, const char *line, const char *at) {

@@ -32,7 +32,7 @@ static void release_builder(void *context) {
     yaml_parser_delete(&builder->parser);
 }
 
-static _Noreturn void refuse_syntax(const Builder *builder) {
+[[noreturn]] static void refuse_syntax(const Builder *builder) {
     const yaml_parser_t *parser = &builder->parser;
     if (parser->error == YAML_MEMORY_ERROR)
         fail(ERROR_MACHINE, "out of memory");
@@ -177,7 +177,7 @@ static const Node *follow_alias(const Builder *builder) {
 }
 
 static const char *kept_text(const Builder *builder, const yaml_char_t *text) {
-    return text ? text_format(builder->arena, "%s", (const char *)text) : NULL;
+    return text ? text_format(builder->arena, "%s", (const char *)text) : nullptr;
 }
 
 static const Node *read_node(Builder *builder, int depth) {
@@ -236,7 +236,7 @@ const Node *yaml_tree_read(Arena *arena, const Problem *problem) {
     yaml_parser_set_encoding(&builder->parser, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&builder->parser, (const unsigned char *)text.data, text.length);
 
-    const Node *root = NULL;
+    const Node *root = nullptr;
     for (advance(builder); builder->event.type != YAML_STREAM_END_EVENT; advance(builder)) {
         if (builder->event.type != YAML_DOCUMENT_START_EVENT)
             continue;

@@ -11,7 +11,7 @@ typedef struct Node {
     int last_line;
     bool plain; // text without quotes
     int count;
-    const struct Node **keys, **items; // keys are text, and NULL in a list
+    const struct Node **keys, **items; // keys are text, and null in a list
     size_t weight;                     // bytes, with aliases written out
 } Node;
 
@@ -19,4 +19,4 @@ typedef struct Node {
 const Node *yaml_tree_read(Arena *arena, const Problem *problem);
 
 // Fails with YAML's complaint and, where the slip is a common one, the corrected line.
-_Noreturn void yaml_refuse(Arena *arena, const Problem *problem, Origin origin, const char *complaint);
+[[noreturn]] void yaml_refuse(Arena *arena, const Problem *problem, Origin origin, const char *complaint);

@@ -193,7 +193,7 @@ static void add_points(const SeparableLoss *loss, const Strip *strip, const Work
     for (int k = 0; strip_is_kept(loss, strip) && k < loss->piece_count; k++) {
         const Piece *piece = &loss->pieces[k];
         if (piece->alone && piece_reads(piece, strip->factor))
-            strip_jacobian(loss, strip, piece, NULL, piece->share.count,
+            strip_jacobian(loss, strip, piece, nullptr, piece->share.count,
                            work->kept + (size_t)(loss->gram_plan->first_points[k] + piece->share.first) *
                                             strip->stride);
     }

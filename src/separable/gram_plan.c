@@ -106,7 +106,7 @@ static void plan_strips(Arena *arena, const SeparableLoss *loss, GramPlan *plan,
 static void list_whole_rows(Arena *arena, const SeparableLoss *loss, GramPlan *plan) {
     static const double one = 1;
     const Collocation *collocation = loss->collocation;
-    WholeRow *rows = NULL;
+    WholeRow *rows = nullptr;
     int count = 0;
     for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
          pieces += pieces->term->term->part_count) {
@@ -119,7 +119,7 @@ static void list_whole_rows(Arena *arena, const SeparableLoss *loss, GramPlan *p
                      (WholeRow){pieces, {moment->rows, moment->weights, {0, moment->count}}});
     }
     Share share = ranks_share(count);
-    plan->whole_rows = count ? rows + share.first : NULL;
+    plan->whole_rows = count ? rows + share.first : nullptr;
     plan->whole_count = share.count;
     plan->wave_size = (int)fmin(share.count, (double)WAVE_ENTRIES / (1 + loss->weight_count));
 }
@@ -135,9 +135,9 @@ static Workspace workspace_create(Arena *arena, const SeparableLoss *loss, const
         basis_count = larger(basis_count, factor->basis_count);
     }
     return (Workspace){
-        NEW(arena, double, point_count *kept_stride),   NEW(arena, double, ROW_BATCH *stride),
-        NEW(arena, double, width *NODE_BATCH *stride),  NEW(arena, double, 3 * basis_count * stride),
-        NEW(arena, double, loss->weight_count *stride), NEW(arena, double, width *width)};
+        NEW(arena, double, point_count *kept_stride),    NEW(arena, double, ROW_BATCH *stride),
+        NEW(arena, double, width * NODE_BATCH * stride), NEW(arena, double, 3 * basis_count * stride),
+        NEW(arena, double, loss->weight_count *stride),  NEW(arena, double, width *width)};
 }
 
 GramPlan *gram_plan_create(Arena *arena, const SeparableLoss *loss) {

@@ -10,7 +10,7 @@ enum { TILES_FOR_THREADS = 24 };
 static FactorTables tables_create(Arena *arena, const FactorState *state, size_t node_count, bool linear) {
     size_t basis_count = state->factor->basis_count;
     return (FactorTables){NEW(arena, double, (linear ? node_count : 1) * ORDER_COUNT * 3 * basis_count),
-                          NEW(arena, double, node_count *ORDER_COUNT * state->padded_rank),
+                          NEW(arena, double, node_count * ORDER_COUNT * state->padded_rank),
                           NEW(arena, double, state->rank *basis_count)};
 }
 
@@ -353,6 +353,7 @@ LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
     for (int thread = 0; thread < loss->threads; thread++)
         loss->gatherers[thread] = gatherer_create(arena, loss);
     loss->gram_plan = gram_plan_create(arena, loss);
-    return (LeastSquares){
-        loss, loss->weight_count, loss->collocation->row_count, residuals, linearize, loss_pull_back, NULL};
+    return (LeastSquares){loss,      loss->weight_count, loss->collocation->row_count,
+                          residuals, linearize,          loss_pull_back,
+                          nullptr};
 }

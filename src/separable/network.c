@@ -69,7 +69,7 @@ void factor_get_weights(const Factor *factor, int rank, double *weights) {
 
 // A unit may grow only so much steeper on one set of nodes. Past that it would slip between them, and hide a
 // layer in which the equations do not hold.
-static const double MOST_LOG_STRETCH = 1;
+constexpr double MOST_LOG_STRETCH = 1;
 
 static double bounded_stretch(double weight, double *slope) {
     double part = weight > 0 ? tanh(weight / MOST_LOG_STRETCH) : 0;

@@ -77,7 +77,7 @@ void factor_set_weights(Factor *factor, int rank, const double *weights);
 void factor_changes(const Factor *factor, int rank, const double *weights, double *changes);
 
 // table[order][3][basis_count]: each basis function's derivative of that order along the input, and the
-// derivatives of that by its unit's stretch and by its move. `changes` may be NULL for none. `ends` is from
+// derivatives of that by its unit's stretch and by its move. `changes` may be null for none. `ends` is from
 // factor_ends.
 void factor_basis(const Factor *factor, const Axis *axis, const double *changes, const double *ends,
                   double at, int segment, double *table);
@@ -85,7 +85,7 @@ void factor_basis(const Factor *factor, const Axis *axis, const double *changes,
 void factor_ends(const Factor *factor, const Axis *axis, const double *changes, double *ends,
                  double *scratch_table);
 
-// Each field in use as a formula over networks that are added to `model`; NULL for the others.
+// Each field in use as a formula over networks that are added to `model`; null for the others.
 const Expr **separable_add_to_model(const Separable *network, Model *model);
 
 json_t *separable_to_json(const Separable *network);

@@ -55,7 +55,7 @@ static double node_density(const Axis *axis, int segment, const Demand *demands,
 }
 
 static Demand *list_demands(Arena *arena, const Separable *network, int axis, int segment, int *count) {
-    Demand *demands = NULL;
+    Demand *demands = nullptr;
     for (const SeparableField *field = network->fields; field < network->fields + network->field_count;
          field++)
         for (const Factor *factor = field->factors; factor < field->factors + field->factor_count; factor++)
@@ -80,7 +80,7 @@ static void add_segment(Arena *arena, const Separable *network, int d, int segme
     Arena *scratch = arena_create(arena);
     int demand_count = 0, mark_count = 0;
     const Demand *demands = list_demands(scratch, network, d, segment, &demand_count);
-    double *marks = NULL; // half a node apart
+    double *marks = nullptr; // half a node apart
     double ramp = -1;
     do {
         PUSH(scratch, marks, mark_count, ramp);

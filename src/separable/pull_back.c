@@ -21,7 +21,8 @@ Gatherer gatherer_create(Arena *arena, const SeparableLoss *loss) {
     Gatherer gatherer = {NEW(arena, Gathering, loss->factor_count), NEW(arena, double, loss->weight_count)};
     for (int k = 0; k < loss->factor_count; k++) {
         size_t node_count = loss->collocation->axes[loss->factors[k].factor->axis].count;
-        gatherer.factors[k].sums = NEW(arena, double, node_count *ORDER_COUNT * loss->factors[k].padded_rank);
+        gatherer.factors[k].sums =
+            NEW(arena, double, node_count * ORDER_COUNT * loss->factors[k].padded_rank);
         empty(&gatherer.factors[k]);
     }
     return gatherer;
@@ -100,7 +101,7 @@ void loss_pull_back(void *self, const double *rows, double *product) {
         for (const Piece *pieces = loss->pieces; pieces < loss->pieces + loss->piece_count;
              pieces += pieces->term->term->part_count)
             gather_rows(loss, pieces,
-                        (WeightedRows){NULL, loss->folded + pieces->term->first_row,
+                        (WeightedRows){nullptr, loss->folded + pieces->term->first_row,
                                        share_part(pieces->share, thread, loss->threads)},
                         &loss->gatherers[thread]);
         gatherer_spread(loss, &loss->gatherers[thread]);

@@ -80,7 +80,7 @@ double *separable_loss_removable(Arena *arena, const SeparableLoss *loss, const 
     Regressions regressions = {node_count, rank,
                                NEW(scratch, double, (size_t)node_count *(rank + 1) * (rank + 1)),
                                NEW(scratch, int, node_count)};
-    const TermPoints *counted = NULL;
+    const TermPoints *counted = nullptr;
     for (const Piece *piece = loss->pieces; piece < end; piece++) {
         if (piece->term == counted || piece->points->group > 1 || !piece_reads(piece, k) ||
             !(jointly || piece->term->term->owner == field))

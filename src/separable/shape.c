@@ -38,9 +38,9 @@ static double *basis_at(Arena *arena, const Factor *factor, const Axis *axis, co
     size_t count = factor->basis_count;
     double *samples = NEW(arena, double, position_count *count);
     double *ends = NEW(arena, double, 6 * count), *table = NEW(arena, double, ORDER_COUNT * 3 * count);
-    factor_ends(factor, axis, NULL, ends, table);
+    factor_ends(factor, axis, nullptr, ends, table);
     for (int i = 0; i < position_count; i++) {
-        factor_basis(factor, axis, NULL, ends, at[i], axis_segment(axis, at[i], 0), table);
+        factor_basis(factor, axis, nullptr, ends, at[i], axis_segment(axis, at[i], 0), table);
         memcpy(samples + i * count, table, count * sizeof(double));
     }
     return samples;
@@ -123,8 +123,8 @@ void separable_add_product(Separable *network, int f, double size, Random *rando
         double noise = field->rank && k == shaken ? 2 : 0.3 * fmin(1, pow(4.0 / field->factor_count, 3));
         if (k != silent)
             vary_mix(scratch, factor, &network->axes[factor->axis],
-                     field->rank ? mixes + parent * count : NULL, noise, pow(size, 1.0 / field->factor_count),
-                     random, mixes + field->rank * count);
+                     field->rank ? mixes + parent * count : nullptr, noise,
+                     pow(size, 1.0 / field->factor_count), random, mixes + field->rank * count);
     }
     field->rank++;
     arena_free(scratch);

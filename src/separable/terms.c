@@ -13,7 +13,7 @@ void term_part_compile(Arena *arena, ExprPool *pool, TermPart *part, const Expr 
         formulas[1 + k] = expr_partial(pool, formula, fields.items[k]);
     const Program *program = program_compile(arena, formulas, trained ? 1 + fields.count : 1, USES_FIELD);
 
-    const Expr **given = NULL;
+    const Expr **given = nullptr;
     int given_count = 0;
     part->channels = NEW(arena, int, fields.count);
     for (int leaf = 0; leaf < program->leaf_count; leaf++) {
@@ -192,8 +192,8 @@ Collocation *collocation_create(Arena *arena, const Separable *network, AxisNode
                                 int term_count, Sampling sampling) {
     Sampler sampler = {arena, network, axes, {sampling.seed}};
     Collocation *collocation = NEW(arena, Collocation, 1);
-    *collocation =
-        (Collocation){network->axis_count, term_count, axes, NEW(arena, TermPoints, term_count), 0, 0, NULL};
+    *collocation = (Collocation){
+        network->axis_count, term_count, axes, NEW(arena, TermPoints, term_count), 0, 0, nullptr};
     for (int t = 0; t < term_count; t++) {
         const Term *term = &terms[t];
         // A face says less than the inside, and needs fewer points.

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t fixed, integrated;
     double at[MAX_AXES];
     int side;               // which segment a point on a cut belongs to
-    const Expr *factor;     // NULL, or a formula of the inputs, read where the term's first part is
+    const Expr *factor;     // null, or a formula of the inputs, read where the term's first part is
     const Program *program; // the formula, then its derivative by each of `channels`
     const Program *given;   // the leaves of `program` that are not fields, in order
     int channel_count;

@@ -52,7 +52,7 @@ static int add_factor(Model *model, const Factor *factor, const Axis *axis, int 
     }
     size_t count = factor->basis_count, fan_in = output->fan_in;
     double *ends = NEW(model->arena, double, (2 + ORDER_COUNT) * 3 * count);
-    factor_ends(factor, axis, NULL, ends, ends + 6 * count);
+    factor_ends(factor, axis, nullptr, ends, ends + 6 * count);
     weights = model->weights + output->offset;
     for (int r = 0; r < rank; r++)
         write_output(factor, axis, factor->mix + r * count, ends, weights + r * fan_in,
@@ -81,6 +81,6 @@ static const Expr *add_field(const Separable *network, const SeparableField *fie
 const Expr **separable_add_to_model(const Separable *network, Model *model) {
     const Expr **formulas = NEW(model->arena, const Expr *, network->field_count);
     for (int f = 0; f < network->field_count; f++)
-        formulas[f] = network->fields[f].rank ? add_field(network, &network->fields[f], model) : NULL;
+        formulas[f] = network->fields[f].rank ? add_field(network, &network->fields[f], model) : nullptr;
     return formulas;
 }

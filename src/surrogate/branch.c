@@ -12,7 +12,7 @@
 
 enum { MOST_LINEAR_INPUTS = 16, MOST_UNIT_INPUTS = 10, MOST_DIRECTIONS = 6, PATIENCE = 10 };
 // Against the spread of the readings. It bounds the map's gain on rounding in single precision.
-static const double READING_NOISE = 1e-5;
+constexpr double READING_NOISE = 1e-5;
 
 // feature = (situation - centre) × gain. The readings of a state share both, so that profiles keep their
 // shape.

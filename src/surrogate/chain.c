@@ -50,7 +50,7 @@ double chains_error(Arena *arena, const Problem *problem, const Chains *got, con
                    points * sizeof(double));
             count += isfinite(wanted[count]) ? points : 0;
         }
-        double error = count ? relative_error(found, wanted, NULL, count, 1, start_size(problem, s)) : NAN;
+        double error = count ? relative_error(found, wanted, nullptr, count, 1, start_size(problem, s)) : NAN;
         error = isnan(error) ? INFINITY : error;
         worst = fmax(worst, error);
         if (errors)

@@ -20,6 +20,6 @@ Chains chains_create(Arena *arena, uint64_t seed, int trial_count, int period_co
 Chains chains_of_surrogate(Arena *arena, const Surrogate *surrogate, const Chains *like, const Spot *spots);
 
 // The relative error, as --tol means it, over the periods that both have and wherever `want` has values.
-// Fills errors[state] unless that is NULL, and returns the largest.
+// Fills errors[state] unless that is null, and returns the largest.
 double chains_error(Arena *arena, const Problem *problem, const Chains *got, const Chains *want,
                     double *errors);

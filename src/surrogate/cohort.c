@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { MOST_SHARED_STEPS = 24, STALE_STEPS = 12, MOST_OWN_STEPS = 30 };
-static const double SETTLED = 1e-7;
+constexpr double SETTLED = 1e-7;
 
 typedef struct CohortWork {
     Physics *physics;
@@ -30,13 +30,13 @@ Cohort *cohort_create(Arena *arena, const Trunk *trunk, int count) {
                    .held = NEW(arena, double, TILE *(situation_size(problem) - readings)),
                    .rows = NEW(arena, double, size *TILE),
                    .steps = NEW(arena, double, size *TILE),
-                   .inverses = NEW(arena, double, size *size * trunk->size.time_pieces),
+                   .inverses = NEW(arena, double, size * size * trunk->size.time_pieces),
                    .is_current = NEW(arena, bool, trunk->size.time_pieces),
                    .factors = NEW(arena, double, size *size),
                    .pivots = NEW(arena, int, size)};
     const Spot *spots = sensor_spots(arena, problem, 0);
     for (size_t r = 0; r < readings; r++)
-        work->sensors[r] = trunk_sum(arena, trunk, &spots[r], NULL);
+        work->sensors[r] = trunk_sum(arena, trunk, &spots[r], nullptr);
     Cohort *cohort = NEW(arena, Cohort, 1);
     *cohort = (Cohort){.trunk = trunk,
                        .count = count,
@@ -108,7 +108,7 @@ static bool settle_alone(const Cohort *cohort, Lanes lane) {
     guess(cohort, lane);
     for (int step = 0; step < MOST_OWN_STEPS && change > SETTLED; step++) {
         bool is_slow = !step || change > 0.1 * before;
-        physics_rows(work->physics, lane, work->rows, is_slow ? work->factors : NULL);
+        physics_rows(work->physics, lane, work->rows, is_slow ? work->factors : nullptr);
         if (is_slow)
             factorize(work);
         cblas_dcopy(work->size, work->rows, TILE, work->steps, 1);
@@ -135,7 +135,7 @@ static void settle_piece(Cohort *cohort, Lanes lanes) {
     guess(cohort, lanes);
     for (bool gains = true; gains && step < MOST_SHARED_STEPS; step++) {
         bool renews = !step && !work->is_current[lanes.piece];
-        physics_rows(work->physics, lanes, work->rows, renews ? work->factors : NULL);
+        physics_rows(work->physics, lanes, work->rows, renews ? work->factors : nullptr);
         if (renews)
             invert(work, inverse);
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, work->size, lanes.count, work->size, 1,

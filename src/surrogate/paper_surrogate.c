@@ -125,7 +125,7 @@ static LeastSquares build_loss(Arena *arena, const Run *run, const Rod *rod, con
                                Rows *points) {
     const Problem *problem = rod->problem;
     ExprPool *pool = problem->pool;
-    const Expr *fields[] = {model->outputs[0], expr_input(pool, model->input_count - 1), NULL};
+    const Expr *fields[] = {model->outputs[0], expr_input(pool, model->input_count - 1), nullptr};
     const Expr *start =
         expr_sub(pool, expr_field(pool, 0, (Orders){0}), expr_input(pool, model->input_count));
     const Expr *residuals[] = {
@@ -137,7 +137,7 @@ static LeastSquares build_loss(Arena *arena, const Run *run, const Rod *rod, con
     for (int b = 0; b < TERMS; b++) {
         points[b] = rows_create(arena, TILE, model->input_count + 1);
         formulas[b] =
-            expr_scale(pool, 1 / sqrt(TILE), expr_substitute_fields(pool, residuals[b], fields, NULL));
+            expr_scale(pool, 1 / sqrt(TILE), expr_substitute_fields(pool, residuals[b], fields, nullptr));
         parts[b] = (LossPart){.formulas = &formulas[b], .points = points[b].values};
         blocks[b] = (LossBlock){TILE, 1, 1, 1, &parts[b]};
     }

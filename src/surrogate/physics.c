@@ -6,7 +6,7 @@
 #include "formula/calculus.h"
 
 // Formulas are read this part of a piece inside it, so that a coefficient that jumps has that piece's value.
-static const double NUDGE = 1e-10;
+constexpr double NUDGE = 1e-10;
 
 // A formula, then its slope with respect to each of its jets: the states and their derivatives.
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     TrunkSum *jets;        // on the first piece of time
 } Residual;
 
-// NULL where there is none.
+// Null where there is none.
 typedef struct {
     const Law *equation;
     const Law *faces[TRUNK_AXES][2];
@@ -68,14 +68,14 @@ static const Expr *state_derivative(const Problem *problem, int state, int coord
     return expr_field(problem->pool, state, orders);
 }
 
-// What the equation differentiates along a coordinate, if that is of second order there; else NULL.
+// What the equation differentiates along a coordinate, if that is of second order there; else null.
 static const Expr *state_flux(Arena *arena, const Problem *problem, int state, int coordinate) {
     ExprPool *pool = problem->pool;
     const Equation *equation = &problem->equations[state];
     const Expr *whole = expr_sub(pool, equation->left, equation->right);
     const Expr *curvature = state_derivative(problem, state, coordinate, 2);
     if (!expr_contains(pool, relation_residual(problem, equation->left, equation->right), curvature))
-        return NULL;
+        return nullptr;
     const Expr *only = state_derivative(problem, state, coordinate, 1),
                *factor = expr_partial(pool, whole, curvature);
     const Expr *sum = expr_mul(pool, factor, only);
@@ -100,7 +100,7 @@ static StateLaws state_laws(Arena *arena, const Trunk *trunk, int state) {
     for (int a = 1; a < trunk->axis_count; a++) {
         int coordinate = trunk->axes[a].coordinate;
         const Expr *flux = state_flux(arena, problem, state, coordinate);
-        laws.fluxes[a] = flux ? law_create(arena, problem, flux) : NULL;
+        laws.fluxes[a] = flux ? law_create(arena, problem, flux) : nullptr;
         for (int side = 0; side < 2; side++) {
             const Condition *face = problem_condition(problem, state, coordinate, side);
             if (face)

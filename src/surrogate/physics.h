@@ -16,7 +16,7 @@ typedef struct {
 
 Physics *physics_create(Arena *arena, const Trunk *trunk);
 
-// Fills rows[row][TILE], from lane 0 on. Unless it is NULL, jacobian[row][coefficient after the start of the
+// Fills rows[row][TILE], from lane 0 on. Unless it is null, jacobian[row][coefficient after the start of the
 // piece] gets the mean over those situations that have one.
 void physics_rows(Physics *physics, Lanes lanes, double *rows, double *jacobian);
 

@@ -125,7 +125,7 @@ const Model *surrogate_replay(Arena *arena, const Surrogate *surrogate, const Mo
     const View *sensors =
         view_create(arena, surrogate, sensor_spots(arena, problem, period), reading_count(problem));
     Evaluator *evaluator =
-        controls ? evaluator_create(arena, controls, controls->outputs, controls->output_count, 1) : NULL;
+        controls ? evaluator_create(arena, controls, controls->outputs, controls->output_count, 1) : nullptr;
 
     int each = whole->spot_count / problem->state_count;
     Rows states = rows_create(arena, problem->state_count, periods * each);

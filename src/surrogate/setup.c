@@ -33,13 +33,13 @@ const Expr *relation_residual(const Problem *problem, const Expr *left, const Ex
     return expr_expand_diffs(problem->pool, expr_sub(problem->pool, left, right), problem->coordinates_of);
 }
 
-// The equations, then the conditions; NULL for a condition in time.
+// The equations, then the conditions; null for a condition in time.
 static const Expr *dynamic_relation(const Problem *problem, int index) {
     if (index < problem->state_count)
         return relation_residual(problem, problem->equations[index].left, problem->equations[index].right);
     const Condition *condition = &problem->conditions[index - problem->state_count];
     return condition->coordinate == problem->time
-               ? NULL
+               ? nullptr
                : relation_residual(problem, condition->left, condition->right);
 }
 
@@ -91,7 +91,7 @@ const char *surrogate_obstacle(Arena *arena, const Problem *problem) {
     if (situation_size(problem) > most)
         return text_format(arena, "readings, parameters and controls are %d numbers, and the limit is %d",
                            situation_size(problem), most);
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
@@ -164,5 +164,5 @@ const char *plant_difference(const Problem *problem, const Problem *trained) {
     for (int s = 0; s < problem->state_count; s++)
         if (own->start_low[s] < other->start_low[s] || own->start_high[s] > other->start_high[s])
             return "`starts`";
-    return same_dynamics(problem, trained) ? NULL : "equations, conditions or constants";
+    return same_dynamics(problem, trained) ? nullptr : "equations, conditions or constants";
 }

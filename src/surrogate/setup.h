@@ -54,7 +54,7 @@ bool dynamics_use_input(const Problem *problem, int input);
 
 // Fails, in the name of `command`, unless the problem is a plant that can be stepped period by period.
 void require_feedback(const Problem *problem, const char *command);
-// Why the plant can have no surrogate, or NULL.
+// Why the plant can have no surrogate, or null.
 const char *surrogate_obstacle(Arena *arena, const Problem *problem);
-// What sets the plant of `problem` apart from those that a surrogate of `trained` covers, or NULL.
+// What sets the plant of `problem` apart from those that a surrogate of `trained` covers, or null.
 const char *plant_difference(const Problem *problem, const Problem *trained);

@@ -87,7 +87,7 @@ static const Model *fold(Arena *arena, const Surrogate *surrogate, const Spot *s
     Rows all = layer_map(scratch, whole, output), folded = rows_create(scratch, spot_count, all.width);
     for (int s = 0; s < spot_count; s++) {
         Arena *own = arena_create(scratch);
-        TrunkSum sum = trunk_sum(own, surrogate->trunk, &spots[s], NULL);
+        TrunkSum sum = trunk_sum(own, surrogate->trunk, &spots[s], nullptr);
         for (int e = 0; e < sum.count; e++)
             cblas_daxpy(all.width, sum.weights[e], rows_at(all, sum.entries[e]), 1, rows_at(folded, s), 1);
         arena_free(own);
@@ -115,7 +115,7 @@ static void prepare_pointwise(Arena *arena, const View *view) {
     for (int s = 0; s < view->spot_count; s++) {
         const Spot *spot = &view->spots[s];
         const Expr *formula = expr_substitute_fields(
-            model->pool, expr_field(model->pool, spot->state, spot->orders), model->outputs, NULL);
+            model->pool, expr_field(model->pool, spot->state, spot->orders), model->outputs, nullptr);
         int *found = &work->formula_of[s];
         while (*found < work->formulas.count && work->formulas.items[*found] != formula)
             ++*found;
@@ -130,7 +130,7 @@ static void prepare_pointwise(Arena *arena, const View *view) {
 const View *view_create(Arena *arena, const Surrogate *surrogate, const Spot *spots, int spot_count) {
     View *view = NEW(arena, View, 1);
     *view = (View){surrogate->trunk ? fold(arena, surrogate, spots, spot_count) : surrogate->model,
-                   spot_count, spots, surrogate->trunk != NULL, NEW(arena, Work, 1)};
+                   spot_count, spots, surrogate->trunk != nullptr, NEW(arena, Work, 1)};
     view->work->coordinate_count = surrogate->problem->coordinate_count;
     view->is_folded ? prepare_folded(arena, view) : prepare_pointwise(arena, view);
     return view;

@@ -9,9 +9,9 @@
 typedef struct {
     const Problem *problem;
     const Model *model; // of the coordinates, then a situation
-    const Trunk *trunk; // NULL for the paper's network, whose output is the state itself
+    const Trunk *trunk; // null for the paper's network, whose output is the state itself
 
-    const History *history; // NULL if it was loaded
+    const History *history; // null if it was loaded
     double drift;           // the worst state's relative error over a long chain, or NaN
     bool is_resolved;       // a larger trunk changes nothing that matters
 } Surrogate;

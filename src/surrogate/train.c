@@ -17,22 +17,23 @@ enum {
     WANTED_VISITS = 6000,
 };
 // A start is a shape that the plant never takes by itself. Where the sensors are few, it would mislead.
-static const double START_WEIGHT = 0.05;
+constexpr double START_WEIGHT = 0.05;
 // The parts of --tol that the trunk, and the whole, may use up.
-static const double TRUNK_SHARE = 0.15, DRIFT_SHARE = 0.5;
+constexpr double TRUNK_SHARE = 0.15;
+constexpr double DRIFT_SHARE = 0.5;
 
 static const TrunkSize sizes[] = {{6, 1, 3},  {8, 1, 3},   {12, 1, 4},  {16, 1, 5},  {12, 2, 6},
                                   {16, 2, 8}, {16, 4, 12}, {16, 8, 16}, {16, 16, 20}};
 static const BranchPlan plans[] = {{0, 0, 0, 0}, {16, 1500, 60, 0}, {32, 3000, 120, 0}, {64, 6000, 200, 0}};
 
-// Or NULL, if it is too large.
+// Or null, if it is too large.
 static const Trunk *trunk_of_size(Arena *arena, const Problem *problem, int index) {
     if (index == LENGTH(sizes))
-        return NULL;
+        return nullptr;
     const Trunk *trunk = trunk_open(arena, problem, trunk_model(arena, problem, sizes[index]), sizes[index]);
     bool fits =
         TRUNK_STAGES * trunk->slice_size <= MOST_PIECE_SIZE && trunk->coefficient_count <= MOST_COEFFICIENTS;
-    return fits ? trunk : NULL;
+    return fits ? trunk : nullptr;
 }
 
 // The readings of trials that the branch is not trained on.
@@ -72,7 +73,7 @@ static const Trunk *choose_trunk(Arena *arena, const Problem *problem, Run *run,
     double before = INFINITY;
     while (!run_must_stop(run) && (larger = trunk_of_size(arena, problem, ++index))) {
         Chains better = unseen_chains(arena, larger, COMPARED_PERIODS, run);
-        double change = chains_error(arena, problem, &chains, &better, NULL);
+        double change = chains_error(arena, problem, &chains, &better, nullptr);
         run_report(run, "trunk", trunk->coefficient_count, NAN, change);
         *is_resolved = change <= TRUNK_SHARE * run->tol;
         if (*is_resolved || change > before / 2)
@@ -166,7 +167,7 @@ Surrogate surrogate_train(Arena *arena, const Problem *problem, Run *run) {
         tried.model = branch_train(arena, trunk, &visits, plan, run, history);
         tried.trunk = trunk_open(arena, problem, tried.model, trunk->size);
         Chains chained = chains_of_surrogate(scratch, &tried, &unseen, sensors);
-        tried.drift = chains_error(scratch, problem, &chained, &unseen, NULL);
+        tried.drift = chains_error(scratch, problem, &chained, &unseen, nullptr);
         run_report(run, "surrogate", history->row_count, NAN, tried.drift);
         bool gains = !p || tried.drift < 0.6 * best.drift || isinf(best.drift);
         best = !p || tried.drift < best.drift ? tried : best;

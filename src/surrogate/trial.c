@@ -5,7 +5,8 @@
 #include "formula/calculus.h"
 
 enum { WAVES = 5, TRIALS_PER_INITIAL_START = 7 };
-static const double FLAT_SHARE = 0.25, PAPER_NOISE = 0.01;
+constexpr double FLAT_SHARE = 0.25;
+constexpr double PAPER_NOISE = 0.01;
 
 static double random_between(Random *random, double low, double high) {
     return low + (high - low) * random_uniform(random);
@@ -44,7 +45,7 @@ static double initial_state(const Start *start, const double *point, int state) 
     const Problem *problem = start->problem;
     const Expr *formula = problem_condition(problem, state, problem->time, 0)->right;
     if (formula->uses & USES_DIFF)
-        formula = expr_expand_diffs(problem->pool, formula, NULL);
+        formula = expr_expand_diffs(problem->pool, formula, nullptr);
     return expr_value(formula, start_input, &(StartPoint){start, point});
 }
 

@@ -7,7 +7,8 @@
 #include "grid/quadrature.h"
 
 enum { DERIVATIVES = 3 };
-static const double BIAS_SPREAD = 2, ON_NODE = 1e-9;
+constexpr double BIAS_SPREAD = 2;
+constexpr double ON_NODE = 1e-9;
 
 static int axis_coordinate(const Problem *problem, int axis) {
     return axis ? axis - 1 + (axis > problem->time) : problem->time;
@@ -70,7 +71,7 @@ Model *trunk_model(Arena *arena, const Problem *problem, TrunkSize size) {
 int cut_coordinate(Arena *arena, const Problem *problem, int coordinate, int splits, double **edges) {
     const Input *input = &problem->inputs[coordinate];
     int count = 0;
-    *edges = NULL;
+    *edges = nullptr;
     PUSH(arena, *edges, count, input->low);
     for (int b = 0; b <= problem->break_count; b++) {
         if (b < problem->break_count && problem->breaks[b].coordinate != coordinate)

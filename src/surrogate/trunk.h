@@ -54,5 +54,5 @@ typedef struct {
     double *weights;
 } TrunkSum;
 
-// The value of a spot. pieces[axis] chooses a side where it lies between two; with NULL it is the later.
+// The value of a spot. pieces[axis] chooses a side where it lies between two; with null it is the later.
 TrunkSum trunk_sum(Arena *arena, const Trunk *trunk, const Spot *spot, const int *pieces);

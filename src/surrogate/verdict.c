@@ -24,7 +24,7 @@ int line_points(const Problem *problem, const double *through, double *points) {
 static Rows field_points(Arena *arena, const Problem *problem) {
     int width = problem->coordinate_count;
     Rows points = rows_create(arena, LINE_POINTS + (width > 2 ? SCATTERED_POINTS : 0), width);
-    line_points(problem, NULL, points.values);
+    line_points(problem, nullptr, points.values);
     Random random = {CHECK_STREAM};
     for (int p = LINE_POINTS; p < points.count; p++)
         for (int c = 0; c < width; c++)

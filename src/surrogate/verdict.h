@@ -6,14 +6,14 @@
 
 enum { LINE_POINTS = 41 };
 
-// points[LINE_POINTS][coordinate]: evenly along the first space coordinate, through `through` (NULL: the
+// points[LINE_POINTS][coordinate]: evenly along the first space coordinate, through `through` (null: the
 // middle of the domain). Returns that coordinate, or -1 for an ODE, whose points are all the same.
 int line_points(const Problem *problem, const double *through, double *points);
 
 typedef struct {
     Status status;
     const char *message;
-    double *errors; // [state]: the larger of that at the sensors and that between them; NULL if unchecked
+    double *errors; // [state]: the larger of that at the sensors and that between them; null if unchecked
     // At [state][point]: the points of the line, then others that are scattered if space has more dimensions.
     Chains network, grid;
 } SurrogateVerdict;

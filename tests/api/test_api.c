@@ -11,7 +11,7 @@ static void *solve_on_one_thread(void *problem) {
     pinnace_options options;
     pinnace_options_default(&options, problem);
     options.threads = 1;
-    return pinnace_solve(problem, &options, NULL);
+    return pinnace_solve(problem, &options, nullptr);
 }
 
 static void assert_same_file(const pinnace_result *a, const pinnace_result *b, const char *name) {
@@ -25,10 +25,10 @@ static void assert_same_file(const pinnace_result *a, const pinnace_result *b, c
 }
 
 TEST(two_threads_solve_one_problem_to_the_same_bytes) {
-    pinnace_problem *problem = pinnace_problem_read("lq-ode", NULL, NULL);
+    pinnace_problem *problem = pinnace_problem_read("lq-ode", nullptr, nullptr);
     pthread_t other;
     void *theirs;
-    assert_int_equal(pthread_create(&other, NULL, solve_on_one_thread, problem), 0);
+    assert_int_equal(pthread_create(&other, nullptr, solve_on_one_thread, problem), 0);
     pinnace_result *ours = solve_on_one_thread(problem);
     pthread_join(other, &theirs);
     assert_same_file(ours, theirs, "model.safetensors");
@@ -44,7 +44,7 @@ TEST(a_locale_with_decimal_commas_changes_nothing) {
     pinnace_result *results[2];
     for (int i = 0; i < LENGTH(results); i++) {
         assert_non_null(setlocale(LC_NUMERIC, i ? "C" : "de_DE"));
-        pinnace_problem *problem = pinnace_problem_read("heat-reach", NULL, NULL);
+        pinnace_problem *problem = pinnace_problem_read("heat-reach", nullptr, nullptr);
         results[i] = solve_on_one_thread(problem);
         pinnace_problem_free(problem);
         assert_string_equal(text_format(arena, "%g", 0.5), i ? "0.5" : "0,5");
@@ -56,7 +56,7 @@ TEST(a_locale_with_decimal_commas_changes_nothing) {
 }
 
 TEST(options_set_in_the_struct_are_checked_too) {
-    pinnace_problem *problem = pinnace_problem_read("lq-ode", NULL, NULL);
+    pinnace_problem *problem = pinnace_problem_read("lq-ode", nullptr, nullptr);
     pinnace_options options;
     pinnace_error error;
     pinnace_options_default(&options, problem);
@@ -64,16 +64,16 @@ TEST(options_set_in_the_struct_are_checked_too) {
     assert_null(pinnace_solve(problem, &options, &error));
     assert_int_equal(error.code, PINNACE_BAD_INPUT);
     assert_contains(error.message, "--tol must be");
-    assert_null(pinnace_solve(NULL, NULL, &error));
+    assert_null(pinnace_solve(nullptr, nullptr, &error));
     assert_contains(error.message, "no problem");
     pinnace_problem_free(problem);
 }
 
 TEST(a_run_that_is_asked_to_stop_gives_an_interrupted_result) {
-    pinnace_problem *problem = pinnace_problem_read("heat", NULL, NULL);
+    pinnace_problem *problem = pinnace_problem_read("heat", nullptr, nullptr);
     bool stop = true;
-    pinnace_options *options = pinnace_options_create(problem, NULL, &stop);
-    pinnace_result *result = pinnace_solve(problem, options, NULL);
+    pinnace_options *options = pinnace_options_create(problem, nullptr, &stop);
+    pinnace_result *result = pinnace_solve(problem, options, nullptr);
     assert_non_null(result);
     assert_int_equal(pinnace_result_status(result), PINNACE_INTERRUPTED);
     free(options);
@@ -81,12 +81,12 @@ TEST(a_run_that_is_asked_to_stop_gives_an_interrupted_result) {
     pinnace_problem_free(problem);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_threads_solve_one_problem_to_the_same_bytes),
         cmocka_unit_test(a_locale_with_decimal_commas_changes_nothing),
         cmocka_unit_test(options_set_in_the_struct_are_checked_too),
         cmocka_unit_test(a_run_that_is_asked_to_stop_gives_an_interrupted_result),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,7 +12,7 @@ static const Expr *negate_rate(void *context, const Expr *node) {
     const Problem *problem = context;
     bool is_rate = node->kind == EXPR_FIELD && node->index == problem_adjoint_field(problem, 0) &&
                    node->orders.along[problem->time];
-    return is_rate ? expr_neg(problem->pool, node) : NULL;
+    return is_rate ? expr_neg(problem->pool, node) : nullptr;
 }
 
 // The adjoint's time derivative gets the wrong sign. That system is still consistent, so training converges.
@@ -33,7 +33,7 @@ static pinnace_status status_of_solving(bool with_fault, bool no_check) {
         pinnace_problem_parse("domain: {t: [0, 0.5]}\nstates: [y]\ncontrols: [u]\n"
                               "equations: [y_t = y/2 + u]\nconditions: {t = 0: y = 1}\n"
                               "minimize: {domain: y^2 + u^2}\n",
-                              NULL, &error);
+                              nullptr, &error);
     pinnace_options_default(&options, problem);
     options.threads = 1;
     options.no_check = no_check;
@@ -53,8 +53,8 @@ TEST(a_wrong_sign_in_the_adjoint_fools_training_but_not_the_check) {
     assert_int_equal(status_of_solving(true, false), PINNACE_INACCURATE);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wrong_sign_in_the_adjoint_fools_training_but_not_the_check)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -18,7 +18,7 @@ TEST(freeing_a_parent_releases_each_child_once) {
 }
 
 TEST(arrays_and_text_keep_their_contents_as_they_grow) {
-    int *squares = NULL, count = 0;
+    int *squares = nullptr, count = 0;
     Text text = {.arena = arena};
     for (int i = 0; i < 10000; i++) {
         PUSH(arena, squares, count, i * i);
@@ -54,12 +54,12 @@ TEST(an_impossible_allocation_is_an_error) {
     assert_contains(error.message, "out of memory");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(freeing_a_parent_releases_each_child_once),
         cmocka_unit_test(arrays_and_text_keep_their_contents_as_they_grow),
         cmocka_unit_test(memory_is_zero_though_an_earlier_arena_used_it),
         cmocka_unit_test(an_impossible_allocation_is_an_error),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

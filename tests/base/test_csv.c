@@ -153,7 +153,7 @@ TEST(a_long_file_streams_and_every_digit_survives) {
     assert_contains(error.message, text_format(arena, ":%d: ", ROWS + 1));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_saving_gives_the_same_numbers),
         cmocka_unit_test(three_digits_after_a_mark_follow_the_rest_of_the_table),
@@ -162,5 +162,5 @@ int main(void) {
         cmocka_unit_test(rows_and_tables_have_limits),
         cmocka_unit_test(a_long_file_streams_and_every_digit_survives),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -19,11 +19,11 @@ static double true_error(Arena *arena, const Problem *problem, const Model *mode
     const Expr *formula = formula_of(problem, exact);
     formulas_at_points(arena, &formula, 1, points, inputs, count, wanted);
     evaluator_run(evaluator_create(arena, model, &model->outputs[field], 1, 1), points, count, got);
-    return relative_error(got, wanted, NULL, count, 1, 1);
+    return relative_error(got, wanted, nullptr, count, 1, 1);
 }
 
 static GridAnswer solved(Arena *arena, const Problem *problem, double tol) {
-    GridAnswer answer = grid_method_solve(arena, problem, run_with(arena, tol), NULL);
+    GridAnswer answer = grid_method_solve(arena, problem, run_with(arena, tol), nullptr);
     assert_that(answer.verdict.status == STATUS_VERIFIED, "%s", answer.verdict.message);
     return answer;
 }
@@ -61,14 +61,14 @@ TEST(stops_at_the_iterations_asked_and_goes_on_from_there) {
     const Problem *problem = parsed(arena, RADIATING);
     Run *run = run_with(arena, 1e-3);
     run->iterations = 2;
-    GridAnswer early = grid_method_solve(arena, problem, run, NULL);
+    GridAnswer early = grid_method_solve(arena, problem, run, nullptr);
     assert_int_equal(early.iterations, 2);
     assert_int_equal(early.verdict.status, STATUS_INACCURATE);
     assert_contains(early.verdict.message, "--iterations");
     run->iterations = -1;
     assert_int_equal(grid_method_solve(arena, problem, run, early.model).verdict.status, STATUS_VERIFIED);
     run->interrupted = true;
-    assert_int_equal(grid_method_solve(arena, problem, run, NULL).verdict.status, STATUS_INTERRUPTED);
+    assert_int_equal(grid_method_solve(arena, problem, run, nullptr).verdict.status, STATUS_INTERRUPTED);
 }
 
 // With u = max(-λ, 0) this is the optimum by construction. The grid is too large for factors.
@@ -189,7 +189,7 @@ TEST(simulates_a_held_control_and_keeps_it_as_given) {
     assert_near(value_at(arena, answer.model, 1, &(double){0.2}), 2, 0);
     assert_near(answer.verdict.cost, 1.49, 1e-9);
     assert_near(answer.verdict.violations[0], 0.5, 1e-9);
-    assert_near(grid_method_simulate(arena, problem, run_with(arena, 1e-6), NULL).verdict.cost, 0, 0);
+    assert_near(grid_method_simulate(arena, problem, run_with(arena, 1e-6), nullptr).verdict.cost, 0, 0);
 }
 
 typedef struct {
@@ -216,7 +216,7 @@ TEST(refuses_by_name_what_it_cannot_do) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reaches_the_tolerance_within_bounds),
         cmocka_unit_test(stops_at_the_iterations_asked_and_goes_on_from_there),
@@ -230,5 +230,5 @@ int main(void) {
         cmocka_unit_test(simulates_a_held_control_and_keeps_it_as_given),
         cmocka_unit_test(refuses_by_name_what_it_cannot_do),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

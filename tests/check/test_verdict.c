@@ -16,7 +16,7 @@ static const Model *model_of(Arena *arena, const Problem *problem, const char *c
 static Verdict judged(Arena *arena, const char *text, double tol, const char *const *formulas) {
     const Problem *problem = parsed(arena, text);
     return checker_judge(checker_create(arena, problem, run_with(arena, tol)),
-                         model_of(arena, problem, formulas), NULL);
+                         model_of(arena, problem, formulas), nullptr);
 }
 
 #define JUDGED(text, tol, ...) judged(arena, text, tol, (const char *[MOST_FIELDS]){__VA_ARGS__})
@@ -54,7 +54,7 @@ TEST(measures_an_error_planted_in_each_field) {
         int field = i % 3;
         double size = SIZES[i / 3];
         formulas[field] = text_format(arena, "%s*(1 + %g*sqrt(2)*cos(6*pi*x))", formulas[field], size);
-        Verdict verdict = checker_judge(checker, model_of(arena, problem, formulas), NULL);
+        Verdict verdict = checker_judge(checker, model_of(arena, problem, formulas), nullptr);
         assert_status(verdict, size < (field == 2 ? 1e-2 : 1e-3) ? STATUS_VERIFIED : STATUS_INACCURATE);
         assert_near(verdict.errors[field], size, 0.1 * size);
         assert_near(verdict.errors[(field + 1) % 3], 0, 1e-4);
@@ -224,15 +224,15 @@ TEST(says_what_no_grid_can_check) {
 }
 
 TEST(relative_error_uses_the_smaller_of_size_and_range) {
-    assert_near(relative_error((double[]){1.1, 9, -0.9, 9}, (double[]){1, 0, -1, 0}, NULL, 2, 2, 1), 0.1,
+    assert_near(relative_error((double[]){1.1, 9, -0.9, 9}, (double[]){1, 0, -1, 0}, nullptr, 2, 2, 1), 0.1,
                 1e-12);
     assert_near(relative_error((double[]){301, 311}, (double[]){300, 310}, (double[]){3, 1}, 2, 1, 1), 0.1,
                 1e-12);
-    assert_near(relative_error((double[]){101}, (double[]){100}, NULL, 1, 1, 1), 1, 1e-12);
-    assert_near(relative_error((double[]){1}, (double[]){0}, NULL, 1, 1, 50), 0.02, 1e-12);
+    assert_near(relative_error((double[]){101}, (double[]){100}, nullptr, 1, 1, 1), 1, 1e-12);
+    assert_near(relative_error((double[]){1}, (double[]){0}, nullptr, 1, 1, 50), 0.02, 1e-12);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verifies_the_exact_optimum_to_a_tight_tolerance),
         cmocka_unit_test(measures_an_error_planted_in_each_field),
@@ -253,5 +253,5 @@ int main(void) {
         cmocka_unit_test(says_what_no_grid_can_check),
         cmocka_unit_test(relative_error_uses_the_smaller_of_size_and_range),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

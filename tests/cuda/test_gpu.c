@@ -39,7 +39,8 @@ TEST(every_operation_agrees) {
     LossBlock block = {SITES, formulas.count, 0, 1,
                        &(LossPart){.formulas = formulas.items, .points = points}};
     Losses losses = both_losses(arena, gpu_open(arena, module), model, &block, 1, PRECISION_DOUBLE);
-    const double *got = rows_of(arena, losses.on_gpu, NULL), *want = rows_of(arena, losses.on_cpu, NULL);
+    const double *got = rows_of(arena, losses.on_gpu, nullptr),
+                 *want = rows_of(arena, losses.on_cpu, nullptr);
     for (size_t r = 0; r < losses.on_cpu.row_count; r++)
         assert_that(got[r] == want[r] || (isnan(got[r]) && isnan(want[r])) ||
                         fabs(got[r] - want[r]) <= 1e-11 * (1 + fabs(want[r])),
@@ -111,7 +112,7 @@ static void open_gpu(void *arena) {
 int main(int argument_count, char **arguments) {
     if (argument_count > 1) {
         module = arguments[1];
-        Arena *arena = arena_create(NULL);
+        Arena *arena = arena_create(nullptr);
         Error error;
         bool opened = attempt(open_gpu, arena, &error);
         arena_free(arena);
@@ -128,5 +129,5 @@ int main(int argument_count, char **arguments) {
         cmocka_unit_test(refilled_points_are_used_and_the_same_ones_give_the_same_bytes),
         cmocka_unit_test(normal_equations_agree_for_a_loss_on_either_device),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -79,7 +79,7 @@ TEST(too_little_memory_is_a_clear_error) {
     assert_contains(failure_of(arena, start), "MB more were needed");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_module_driver_or_device_is_named),
         cmocka_unit_test(a_gpu_that_miscalculates_is_stopped_at_the_start),
@@ -87,5 +87,5 @@ int main(void) {
         cmocka_unit_test(scarce_memory_gives_smaller_tiles_and_the_same_results),
         cmocka_unit_test(too_little_memory_is_a_clear_error),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -46,7 +46,7 @@ typedef struct {
 
 static Outcome run_on(pinnace_device device, Request request) {
     Outcome outcome = {0};
-    pinnace_problem *problem = pinnace_problem_parse(request.problem, NULL, &outcome.error);
+    pinnace_problem *problem = pinnace_problem_parse(request.problem, nullptr, &outcome.error);
     assert_that(problem, "%s", outcome.error.message);
     pinnace_options options;
     pinnace_options_default(&options, problem);
@@ -120,7 +120,7 @@ TEST(work_without_a_gpu_back_end_refuses_one) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_papers_trainers_follow_the_cpu),
         cmocka_unit_test(the_default_trainer_follows_the_cpu),
@@ -128,5 +128,5 @@ int main(void) {
         cmocka_unit_test(no_gpu_is_a_failure_of_the_machine),
         cmocka_unit_test(work_without_a_gpu_back_end_refuses_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -37,7 +37,7 @@ static Contest contest_after(Arena *arena, Rig *rig, long steps) {
     Learnt learnt = q_learn(arena, practice, &survey, &rig->run);
     assert_int_equal(learnt.steps, steps);
     return contest_run(arena, &rig->task,
-                       (Entrants){learnt.policy, &survey, practice, surrogate_of(arena, rig), NULL},
+                       (Entrants){learnt.policy, &survey, practice, surrogate_of(arena, rig), nullptr},
                        &rig->run);
 }
 
@@ -85,8 +85,8 @@ TEST(says_when_no_level_holds_the_target) {
 static void the_plant_handle_steps_and_refuses(void **state) {
     (void)state;
     pinnace_error error;
-    pinnace_problem *problem = pinnace_problem_parse(ROD("{x = 0.5: (T - goal)^2}"), NULL, &error);
-    pinnace_plant *plant = pinnace_plant_create(problem, NULL, &error);
+    pinnace_problem *problem = pinnace_problem_parse(ROD("{x = 0.5: (T - goal)^2}"), nullptr, &error);
+    pinnace_plant *plant = pinnace_plant_create(problem, nullptr, &error);
     pinnace_problem_free(problem);
     pinnace_plant_shape shape = pinnace_plant_describe(plant);
     assert_true(shape.readings == 11 && shape.parameters == 1 && shape.controls == 1 && shape.periods == 200);
@@ -105,9 +105,9 @@ static void the_plant_handle_steps_and_refuses(void **state) {
     assert_near(sensors[11], 0.6, 0);
     assert_near(reward, -0.9 * 0.9, 1e-5);
 
-    assert_true(pinnace_plant_reset(plant, 7, NULL, &error));
+    assert_true(pinnace_plant_reset(plant, 7, nullptr, &error));
     pinnace_plant_read(plant, sensors);
-    assert_true(pinnace_plant_reset(plant, 7, NULL, &error));
+    assert_true(pinnace_plant_reset(plant, 7, nullptr, &error));
     pinnace_plant_read(plant, again);
     assert_memory_equal(sensors, again, sizeof sensors);
     assert_true(sensors[0] > 0 && sensors[0] < 1);
@@ -117,7 +117,7 @@ static void the_plant_handle_steps_and_refuses(void **state) {
     pinnace_plant_free(plant);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_plants_charge_the_same_cost),
         cmocka_unit_test(the_baselines_match_their_references),
@@ -125,5 +125,5 @@ int main(void) {
         cmocka_unit_test(says_when_no_level_holds_the_target),
         cmocka_unit_test(the_plant_handle_steps_and_refuses),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

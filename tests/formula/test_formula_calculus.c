@@ -2,7 +2,7 @@
 #include "sample_scope.h"
 
 static const Expr *along_x(const Sample *sample, const Expr *e) {
-    return expr_derivative(sample->pool, e, 1, NULL);
+    return expr_derivative(sample->pool, e, 1, nullptr);
 }
 
 TEST(every_function_matches_finite_differences) {
@@ -57,12 +57,12 @@ TEST(kinks_and_unused_branches_give_no_nan) {
 
 TEST(a_table_has_the_slopes_of_its_lines) {
     Sample sample = sample_create(arena, GEOMETRY_CARTESIAN);
-    const Expr *slope = expr_derivative(sample.pool, parse(&sample, "wanted"), 0, NULL);
+    const Expr *slope = expr_derivative(sample.pool, parse(&sample, "wanted"), 0, nullptr);
     static const double EXPECTED[][2] = {{-0.1, 0}, {0, 2}, {0.5, 2}, {2, -3}, {3, -3}, {3.1, 0}};
     for (int i = 0; i < LENGTH(EXPECTED); i++)
         assert_near(value_at(slope, EXPECTED[i][0], 0), EXPECTED[i][1], 0);
-    assert_ptr_equal(slope, expr_derivative(sample.pool, parse(&sample, "wanted"), 0, NULL));
-    assert_true(expr_is_zero(expr_derivative(sample.pool, slope, 0, NULL)));
+    assert_ptr_equal(slope, expr_derivative(sample.pool, parse(&sample, "wanted"), 0, nullptr));
+    assert_true(expr_is_zero(expr_derivative(sample.pool, slope, 0, nullptr)));
     assert_string_equal(show(&sample, slope), "diff(wanted, t)");
 }
 
@@ -72,11 +72,11 @@ TEST(fields_follow_their_coordinates_and_formulas) {
     assert_string_equal(
         show(&sample, expr_expand_diffs(sample.pool, parse(&sample, "diff(u*y_x, x)"), coordinates_of)),
         "u*y_xx");
-    const Expr *formulas[] = {parse(&sample, "t*x^3"), NULL};
+    const Expr *formulas[] = {parse(&sample, "t*x^3"), nullptr};
     assert_near(
-        value_at(expr_substitute_fields(sample.pool, parse(&sample, "y + y_txx"), formulas, NULL), 5, 2), 52,
-        0);
-    assert_ptr_equal(expr_substitute_fields(sample.pool, parse(&sample, "u_t"), formulas, NULL),
+        value_at(expr_substitute_fields(sample.pool, parse(&sample, "y + y_txx"), formulas, nullptr), 5, 2),
+        52, 0);
+    assert_ptr_equal(expr_substitute_fields(sample.pool, parse(&sample, "u_t"), formulas, nullptr),
                      parse(&sample, "u_t"));
     const Expr *inner = parse(&sample, "sin(y)");
     assert_ptr_equal(expr_partial(sample.pool, parse(&sample, "u*sin(y) + y"), inner), parse(&sample, "u"));
@@ -94,7 +94,7 @@ TEST(shared_and_deep_graphs_are_walked_once) {
         deep = expr_add(pool, deep, x);
     assert_ptr_equal(along_x(&sample, deep), expr_number(pool, 100001));
     ExprPool *other = pool_create(arena);
-    assert_int_equal(expr_rewrite(other, deep, NULL, NULL)->id, 100000);
+    assert_int_equal(expr_rewrite(other, deep, nullptr, nullptr)->id, 100000);
 }
 
 TEST(simplifying_cancels_and_reads_well) {
@@ -144,7 +144,7 @@ TEST(simplifying_and_printing_keep_the_value) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_function_matches_finite_differences),
         cmocka_unit_test(kinks_and_unused_branches_give_no_nan),
@@ -154,5 +154,5 @@ int main(void) {
         cmocka_unit_test(simplifying_cancels_and_reads_well),
         cmocka_unit_test(simplifying_and_printing_keep_the_value),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -61,7 +61,7 @@ TEST(derivatives_are_read_from_names) {
 TEST(laplace_follows_the_geometry) {
     for (Geometry geometry = GEOMETRY_CYLINDRICAL; geometry <= GEOMETRY_SPHERICAL; geometry++) {
         Sample sample = sample_create(arena, geometry);
-        const Expr *e = expr_expand_diffs(sample.pool, parse(&sample, "laplace(r^2)"), NULL);
+        const Expr *e = expr_expand_diffs(sample.pool, parse(&sample, "laplace(r^2)"), nullptr);
         assert_near(value_at(e, 0, 0.7), geometry == GEOMETRY_SPHERICAL ? 6 : 4, 1e-14);
     }
     Sample sample = sample_create(arena, GEOMETRY_CYLINDRICAL);
@@ -166,7 +166,7 @@ TEST(printing_gives_back_what_was_typed) {
         assert_string_equal(show(&sample, parse(&sample, TEXTS[i])), TEXTS[i]);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operators_bind_as_in_mathematics),
         cmocka_unit_test(relations_keep_their_sign),
@@ -177,5 +177,5 @@ int main(void) {
         cmocka_unit_test(few_names_are_reserved),
         cmocka_unit_test(printing_gives_back_what_was_typed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

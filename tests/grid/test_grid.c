@@ -39,7 +39,7 @@ static double error_of(Arena *arena, const Problem *problem, int steps, int elem
                     raster.at[a][rest % raster.counts[a]];
     double *exact = NEW(arena, double, size), *found = NEW(arena, double, size);
     formulas_at_points(arena, problem->exact, 1, points, problem->input_count, size, exact);
-    grid_read_field(bench.grid, bench.values, NULL, 0, &raster, found);
+    grid_read_field(bench.grid, bench.values, nullptr, 0, &raster, found);
     return raster_extent(&raster, found, exact).rms;
 }
 
@@ -122,7 +122,7 @@ TEST(conserves_heat_across_layers_on_any_grid) {
     for (int degree = 1; degree <= 3; degree++) {
         Bench bench = bench_of(arena, problem, 3, 3, (Order){degree, 2});
         assert_true(march(bench.stepper, bench.values, false));
-        assert_near(grid_cost(bench.grid, bench.values, NULL), 2, 1e-9);
+        assert_near(grid_cost(bench.grid, bench.values, nullptr), 2, 1e-9);
     }
 }
 
@@ -201,7 +201,7 @@ TEST(newtons_equations_undo_a_change_of_the_gradient) {
 
         Reduced *reduced = reduced_create(arena, bench.stepper, hessian, &scales, run_with(arena, 1e-3));
         grid_control_volumes(grid, scales.swings, reduced->norm_weights);
-        reduced->riccati = NULL;
+        reduced->riccati = nullptr;
         assert_true(reduced_prepare(reduced) && reduced_solve(reduced, change, 1e-9, 0, step));
         Riccati *riccati = riccati_create(arena, bench.stepper, hessian);
         assert_true(riccati_factor(riccati, 0, reduced->units));
@@ -213,7 +213,7 @@ TEST(newtons_equations_undo_a_change_of_the_gradient) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(converges_at_one_more_than_the_degree_in_space),
         cmocka_unit_test(converges_at_one_more_than_the_stages_in_time),
@@ -222,5 +222,5 @@ int main(void) {
         cmocka_unit_test(the_gradient_passes_a_taylor_test),
         cmocka_unit_test(newtons_equations_undo_a_change_of_the_gradient),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -61,16 +61,16 @@ TEST(the_lowest_order_is_the_classical_finite_volume_scheme) {
     const Problem *problem = parsed(arena, HEAT "conditions: {t = 0: T = cos(pi*x), boundary: T_n = 0}");
     Plant *plant = plant_create(arena, problem, 0.1, (PlantResolution){10, 1, 1, 1});
     double readings[3];
-    assert_true(plant_advance(plant, NULL));
+    assert_true(plant_advance(plant, nullptr));
     probe_read(probe_create(arena, plant, POINTS, 3), plant, readings);
     assert_near(readings[0], 1 / (1 + 0.1 * 200 * (1 - cos(M_PI / 10))), 1e-10);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_the_exact_solution_however_it_is_stepped),
         cmocka_unit_test(a_restored_plant_repeats_itself),
         cmocka_unit_test(the_lowest_order_is_the_classical_finite_volume_scheme),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 
 static inline ExprList every_operation(Arena *arena, ExprPool *pool) {
     const Expr *x = expr_input(pool, 0), *y = expr_input(pool, 1), *number = expr_constant(pool, "k", 0.3);
-    const Expr **formulas = NULL;
+    const Expr **formulas = nullptr;
     int count = 0;
     for (int kind = EXPR_ADD; kind <= EXPR_LESS_EQUAL; kind++) {
         PUSH(arena, formulas, count, expr_binary(pool, (ExprKind)kind, x, y));

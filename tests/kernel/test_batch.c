@@ -43,7 +43,7 @@ TEST(batches_of_any_size_match_the_loss) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(batches_of_any_size_match_the_loss)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

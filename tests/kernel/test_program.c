@@ -138,7 +138,7 @@ TEST(the_transposed_product_fills_blocks_of_every_height) {
         }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operation_matches_the_plain_value),
         cmocka_unit_test(random_graphs_survive_fusing_and_register_reuse),
@@ -148,5 +148,5 @@ int main(void) {
         cmocka_unit_test(tanh_is_accurate_to_rounding),
         cmocka_unit_test(the_transposed_product_fills_blocks_of_every_height),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

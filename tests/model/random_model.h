@@ -90,7 +90,7 @@ static inline const Expr *scalar_as_number(void *context, const Expr *node) {
     const Model *model = context;
     return node->kind == EXPR_SCALAR
                ? expr_number(model->pool, model->weights[model->scalar_offsets[node->index]])
-               : NULL;
+               : nullptr;
 }
 
 // values[formula][point], with each network written out as one formula and differentiated symbolically.
@@ -101,8 +101,9 @@ static inline double *plain_values(Arena *arena, Model *model, const Expr *const
     for (int n = 0; n < model->network_count; n++)
         write_out_network(arena, model, &model->networks[n], fields + model->networks[n].first_field);
     for (int j = 0; j < count; j++)
-        plain[j] = expr_rewrite(model->pool, expr_substitute_fields(model->pool, formulas[j], fields, NULL),
-                                scalar_as_number, model);
+        plain[j] =
+            expr_rewrite(model->pool, expr_substitute_fields(model->pool, formulas[j], fields, nullptr),
+                         scalar_as_number, model);
     double *values = NEW(arena, double, count *point_count);
     formulas_at_points(arena, plain, count, points, columns, point_count, values);
     return values;

@@ -138,7 +138,7 @@ TEST(a_third_derivative_is_refused) {
     assert_contains(error.message, "second order");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scattered_points_follow_the_weights),
         cmocka_unit_test(grids_of_every_shape_give_the_same),
@@ -148,5 +148,5 @@ int main(void) {
         cmocka_unit_test(a_lattice_may_hold_its_values_or_be_one_number),
         cmocka_unit_test(a_third_derivative_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -185,7 +185,7 @@ TEST(the_same_threads_give_the_same_bytes) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_channel_matches_the_network_written_out),
         cmocka_unit_test(every_channel_matches_finite_differences),
@@ -195,5 +195,5 @@ int main(void) {
         cmocka_unit_test(so_they_do_over_several_batches_and_threads),
         cmocka_unit_test(the_same_threads_give_the_same_bytes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

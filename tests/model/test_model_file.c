@@ -11,10 +11,10 @@ static const char latin1_table[] = "t,T \260C\n0,1\n";
 static ModelFile sample_file(Arena *arena) {
     static const char *overrides[] = {"a=2"}, *names[] = {"loss", "y at x = 0, t = 1"};
     static Attachment table = {"log.csv", latin1_table, sizeof latin1_table - 1};
-    History *history = COPY(arena, History, (&(History){arena, 2, names, 0, NULL}), 1);
+    History *history = COPY(arena, History, (&(History){arena, 2, names, 0, nullptr}), 1);
     history_add(history, 7, 1.5, (double[]){0.25, 0.125});
     return (ModelFile){"solve",
-                       {"name", "title: π", 9, NULL, 1, overrides, 1, &table},
+                       {"name", "title: π", 9, nullptr, 1, overrides, 1, &table},
                        model_of_every_part(arena),
                        history,
                        json_owned(arena, json_pack("{si}", "steps", 7))};
@@ -101,12 +101,12 @@ TEST(wrong_indices_under_a_good_checksum_are_refused_or_harmless) {
     assert_true(refusals > 200);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_model_comes_back_with_the_same_values_and_its_problem),
         cmocka_unit_test(a_changed_bit_or_a_lost_end_is_refused),
         cmocka_unit_test(a_newer_file_is_refused_as_newer),
         cmocka_unit_test(wrong_indices_under_a_good_checksum_are_refused_or_harmless),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

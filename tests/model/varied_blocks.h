@@ -21,17 +21,17 @@ static inline const LossBlock *varied_blocks(Arena *arena, const Model *model, i
         expr_add(pool, transport, expr_mul(pool, expr_scalar(pool, 0), laplacian(model, 3, 1))),
         expr_mul(pool, field_along(model, 0, 0, -1), field_along(model, 9, 2, 2)),
         field_along(model, 2, 1, -1),
-        NULL,
+        nullptr,
         expr_pow(pool, field_along(model, 4, -1, -1), 2),
         expr_unary(pool, EXPR_SIN, field_along(model, 0, -1, -1)),
         expr_sub(pool, field_along(model, 6, -1, -1), expr_input(pool, INPUTS))};
     const Expr **kept = COPY(arena, const Expr *, formulas, LENGTH(formulas));
     const double *numbers = random_numbers(arena, site_count * INPUTS + 100, 5);
     LossPart *parts = NEW(arena, LossPart, 4);
-    parts[0] = (LossPart){kept, 1, numbers, NULL};
+    parts[0] = (LossPart){kept, 1, numbers, nullptr};
     parts[1] = (LossPart){kept + 2, 1, numbers + 1, numbers + 50};
     parts[2] = (LossPart){kept + 4, GROUP, numbers + 2, numbers + 60};
-    parts[3] = (LossPart){kept + 6, 0, numbers + 3, NULL};
+    parts[3] = (LossPart){kept + 6, 0, numbers + 3, nullptr};
     LossBlock blocks[BLOCKS] = {
         {site_count, 2, 0, 1, parts}, {JOINED_SITES, 2, 0, 2, parts + 1}, {9, 1, 1, 1, parts + 3}};
     return COPY(arena, LossBlock, blocks, BLOCKS);

@@ -35,7 +35,7 @@ TEST(both_precisions_follow_the_textbook) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(both_precisions_follow_the_textbook)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -75,11 +75,11 @@ TEST(the_threads_change_no_bit_of_the_factor) {
     assert_memory_equal(solutions[0], solutions[1], sizeof(double[SIZE]));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_solves_systems_that_end_anywhere_in_a_tile),
         cmocka_unit_test(it_refuses_a_matrix_that_is_not_definite_and_can_try_again),
         cmocka_unit_test(the_threads_change_no_bit_of_the_factor),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

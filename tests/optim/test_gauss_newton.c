@@ -23,8 +23,8 @@ static void valley_pull_back(void *self, const double *rows, double *product) {
 }
 
 static GaussNewton *valley_optimizer(Arena *arena) {
-    LeastSquares valley = {NEW(arena, double, 1), 2,   2, valley_rows, valley_linearize,
-                           valley_pull_back,      NULL};
+    LeastSquares valley = {NEW(arena, double, 1), 2,      2, valley_rows, valley_linearize,
+                           valley_pull_back,      nullptr};
     return gauss_newton_create(arena, valley, normal_equations_create(arena, valley));
 }
 
@@ -49,10 +49,10 @@ TEST(the_response_follows_the_minimum) {
     assert_near(change[1], 2, 1e-6);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_curved_valley_takes_few_steps),
         cmocka_unit_test(the_response_follows_the_minimum),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

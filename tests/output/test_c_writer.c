@@ -17,7 +17,7 @@ static void compare_with_library(Arena *arena, bool single, double within) {
     c_write_model(&writer, "fields", model, model->outputs, model->output_count);
     c_write_array(&writer, "points", points, (size_t)POINTS * PART_INPUTS);
     text_add(&writer.text,
-             "int main(void) {\n    real outputs[%1$d];\n    unused_twin(points, outputs);\n"
+             "int main() {\n    real outputs[%1$d];\n    unused_twin(points, outputs);\n"
              "    for (int p = 0; p < %2$d; p++) {\n        fields(points + p * %3$d, outputs);\n"
              "        fwrite(outputs, sizeof outputs, 1, stdout);\n    }\n}\n",
              model->output_count, POINTS, PART_INPUTS);
@@ -47,10 +47,10 @@ TEST(every_part_of_a_model_is_the_same_in_single_precision) {
     compare_with_library(arena, true, 5e-4);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_of_a_model_is_the_same_in_double_precision),
         cmocka_unit_test(every_part_of_a_model_is_the_same_in_single_precision),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -89,12 +89,12 @@ TEST(a_summary_cannot_have_a_file_outside_its_folder_removed) {
     assert_true(disk_has(text_format(arena, "%s/precious", root)));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kill_before_the_commit_leaves_the_earlier_result),
         cmocka_unit_test(a_kill_after_the_commit_leaves_the_later_result),
         cmocka_unit_test(two_runs_cannot_share_a_folder),
         cmocka_unit_test(a_summary_cannot_have_a_file_outside_its_folder_removed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

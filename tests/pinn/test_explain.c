@@ -60,7 +60,7 @@ TEST(examples_give_their_known_systems) {
 
 TEST(every_relation_accounts_for_every_coordinate) {
     glob_t files;
-    assert_int_equal(glob(SOURCE_DIR "/examples/*.yaml", 0, NULL, &files), 0);
+    assert_int_equal(glob(SOURCE_DIR "/examples/*.yaml", 0, nullptr, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         ProblemSource source = problem_source_read(arena, files.gl_pathv[i]);
         const Problem *problem = problem_parse(arena, &source);
@@ -151,7 +151,7 @@ TEST(adjoints_that_would_jump_are_refused) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(examples_give_their_known_systems),
         cmocka_unit_test(every_relation_accounts_for_every_coordinate),
@@ -161,5 +161,5 @@ int main(void) {
         cmocka_unit_test(round_bodies_weigh_only_the_integrals),
         cmocka_unit_test(adjoints_that_would_jump_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

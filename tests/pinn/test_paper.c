@@ -26,7 +26,7 @@ static double output_at(Arena *arena, const Model *model, int output, const doub
 // The paper's Eq. 6 has the exact answer. A third of its steps come within a fifth of each field's size.
 TEST(an_ode_trains_towards_its_optimum) {
     Run run = run_of(100);
-    Trainer trainer = paper_trainer(arena, parse(arena, LINEAR_QUADRATIC), &run, NULL);
+    Trainer trainer = paper_trainer(arena, parse(arena, LINEAR_QUADRATIC), &run, nullptr);
     assert_int_equal(trainer.run(trainer.self, run.tol, INFINITY), TRAINING_STOPPED);
     Trained trained = trainer.result(trainer.self);
     assert_int_equal(trained.iterations, 100);
@@ -50,8 +50,8 @@ static bool stop_at_once(void *listener) {
 TEST(a_paused_and_resumed_run_gives_the_same_bytes) {
     const Problem *problem = parse(arena, LINEAR_QUADRATIC);
     Run run = run_of(3);
-    Trainer whole = paper_trainer(arena, problem, &run, NULL),
-            first = paper_trainer(arena, problem, &run, NULL);
+    Trainer whole = paper_trainer(arena, problem, &run, nullptr),
+            first = paper_trainer(arena, problem, &run, nullptr);
     whole.run(whole.self, run.tol, INFINITY);
     assert_int_equal(first.run(first.self, run.tol, 0), TRAINING_PAUSED);
     Trained saved = first.result(first.self);
@@ -154,14 +154,14 @@ TEST(what_it_cannot_do_is_refused_by_name) {
                           "conditions: {t = 0: y = 0, domain: y <= 1}\nminimize: {domain: u^2}\n";
     const char *layered = "domain: {x: [0, 1]}\nstates: [y]\nconditions: {boundary: y = 0}\n"
                           "equations:\n  - div(if(x < 0.5, 1, 2)*grad(y)) = 1\n";
-    assert_refused((Attempt){arena, limited, NULL}, "cannot handle limits");
-    assert_refused((Attempt){arena, layered, NULL}, "coefficient jumps");
-    assert_refused((Attempt){arena, ODE "equations: [y_t = sqrt(y - 5)]\n", NULL}, "not a number at t = ");
+    assert_refused((Attempt){arena, limited, nullptr}, "cannot handle limits");
+    assert_refused((Attempt){arena, layered, nullptr}, "coefficient jumps");
+    assert_refused((Attempt){arena, ODE "equations: [y_t = sqrt(y - 5)]\n", nullptr}, "not a number at t = ");
     Trained other = {.model = &(Model){0}, .history = &(History){0}, .state = "{}"};
     assert_refused((Attempt){arena, LINEAR_QUADRATIC, &other}, "not trained with --preset paper");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
 #ifndef __SANITIZE_ADDRESS__
         cmocka_unit_test(an_ode_trains_towards_its_optimum),
@@ -172,5 +172,5 @@ int main(void) {
         cmocka_unit_test(a_control_keeps_to_its_coordinates_and_bounds),
         cmocka_unit_test(what_it_cannot_do_is_refused_by_name),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

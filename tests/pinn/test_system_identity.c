@@ -12,7 +12,7 @@ static const double NODES[] = {0.1488743389816312, 0.4333953941292472, 0.6794095
                                0.9739065285171717};
 static const double WEIGHTS[] = {0.2955242247147529, 0.2692667193099963, 0.2190863625159820,
                                  0.1494513491505806, 0.0666713443086881};
-static const double STEP = 1e-5;
+constexpr double STEP = 1e-5;
 static const char *const GEOMETRIES[] = {"cartesian", "cylindrical", "spherical"};
 
 enum { BASIS = 5, MOST_FIELDS = 6, MOST_CONSTRAINTS = 8 };
@@ -95,22 +95,22 @@ static double pairing(Derivation *derivation, const Variation *variation, const 
     for (const Varied *term = variation->terms; term < variation->terms + variation->count; term++) {
         const Expr *change = changes[term->field];
         for (int k = 0; k < term->order; k++)
-            change = expr_derivative(pool, change, __builtin_ctz(variation->place.fixed), NULL);
+            change = expr_derivative(pool, change, __builtin_ctz(variation->place.fixed), nullptr);
         sum = expr_add(
             pool, sum,
             expr_mul(pool, change,
-                     expr_substitute_fields(pool, tidied(derivation, term->coefficient), fields, NULL)));
+                     expr_substitute_fields(pool, tidied(derivation, term->coefficient), fields, nullptr)));
     }
-    return integral_on(derivation->problem, NULL, &variation->place,
+    return integral_on(derivation->problem, nullptr, &variation->place,
                        expr_mul(pool, sum, problem_volume_weight(derivation->problem)));
 }
 
 static void check_by_parts(Arena *arena, const Problem *problem, const char *text) {
     ExprPool *pool = problem->pool;
     Derivation *derivation = derivation_create(arena, problem);
-    const Expr *operator= formula(problem, text),
+    const Expr *operator = formula(problem, text),
                *adjoint = bare_field(derivation, problem_adjoint_field(problem, 0));
-    const Expr *fields[] = {formula(problem, "sin(t + r*z/2)"), formula(problem, "r*cos(z - t)"), NULL,
+    const Expr *fields[] = {formula(problem, "sin(t + r*z/2)"), formula(problem, "r*cos(z - t)"), nullptr,
                             formula(problem, "exp(t*z/2)/r")};
     // The variations vanish along the edges where two faces meet, which the derivation leaves out.
     const Expr *changes[] = {formula(problem, "((r - 1)*(2 - r) + z*(1 - z))*(1 + t*r)"),
@@ -120,12 +120,12 @@ static void check_by_parts(Arena *arena, const Problem *problem, const char *tex
     double slope = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
         const Expr *moved[] = {expr_add(pool, fields[0], expr_scale(pool, sign * STEP, changes[0])),
-                               expr_add(pool, fields[1], expr_scale(pool, sign * STEP, changes[1])), NULL,
+                               expr_add(pool, fields[1], expr_scale(pool, sign * STEP, changes[1])), nullptr,
                                fields[3]};
-        slope +=
-            sign *
-            integral_on(problem, NULL, &(Place){0}, expr_substitute_fields(pool, integrand, moved, NULL)) /
-            (2 * STEP);
+        slope += sign *
+                 integral_on(problem, nullptr, &(Place){0},
+                             expr_substitute_fields(pool, integrand, moved, nullptr)) /
+                 (2 * STEP);
     }
     Variation inside = {0};
     vary(derivation, &inside, operator, adjoint, derivation->edges);
@@ -290,7 +290,7 @@ TEST(random_systems_leave_no_boundary_term) {
         if (problem->inputs[0].periodic) // the states must be so too
             for (int s = 0; s < 2; s++)
                 base.of[s][1] = -base.of[s][3] / 4;
-        assert_int_equal(meet_conditions(system, 4, NULL, &base), 6);
+        assert_int_equal(meet_conditions(system, 4, nullptr, &base), 6);
         assert_int_equal(meet_conditions(system, 0, &base, &change), 6);
         double slope = (lagrangian(problem, moved_by(base, &change, STEP)) -
                         lagrangian(problem, moved_by(base, &change, -STEP))) /
@@ -301,10 +301,10 @@ TEST(random_systems_leave_no_boundary_term) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_operators_integrate_by_parts),
         cmocka_unit_test(random_systems_leave_no_boundary_term),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -29,7 +29,7 @@ static Trained train_with(Trainer trainer, double tol, TrainingOutcome want) {
 static Trained train(Arena *arena, const Problem *problem, double tol) {
     Run *run = NEW(arena, Run, 1);
     *run = quiet_run(tol, 500);
-    return train_with(default_trainer(arena, problem, run, NULL), tol, TRAINING_CONVERGED);
+    return train_with(default_trainer(arena, problem, run, nullptr), tol, TRAINING_CONVERGED);
 }
 
 // The same points, as parts of each input's range, for every problem.
@@ -61,7 +61,7 @@ static void assert_solves(Arena *arena, const char *text, double tol) {
         formulas_at_points(arena, &problem->exact[f], 1, sample_points(arena, problem), problem->input_count,
                            POINT_COUNT, want);
         double error =
-            relative_error(field_values(arena, problem, trained.model, f), want, NULL, POINT_COUNT, 1, 0);
+            relative_error(field_values(arena, problem, trained.model, f), want, nullptr, POINT_COUNT, 1, 0);
         assert_that(error <= 1.5 * tol, "%s is off by %.2g", problem->field_names[f], error);
         compared++;
     }
@@ -185,7 +185,7 @@ TEST(units_change_neither_the_answer_nor_the_work) {
         for (int p = 0; p < POINT_COUNT; p++)
             converted[p] = f == 0 ? converted[p] + 273.15 : converted[p] * metre * metre * second;
         assert_near(
-            relative_error(converted, field_values(arena, in_si, si.model, f), NULL, POINT_COUNT, 1, 0), 0,
+            relative_error(converted, field_values(arena, in_si, si.model, f), nullptr, POINT_COUNT, 1, 0), 0,
             tol);
     }
     assert_near(shop.cost / si.cost, 1, 5 * tol);
@@ -226,7 +226,7 @@ TEST(unknowns_that_only_occur_together_get_no_standard_error) {
 TEST(pauses_change_nothing) {
     const Problem *problem = problem_from(arena, reach);
     Run run = quiet_run(1e-3, -1);
-    Trainer pausing = default_trainer(arena, problem_from(arena, reach), &run, NULL);
+    Trainer pausing = default_trainer(arena, problem_from(arena, reach), &run, nullptr);
     int pauses = 0;
     for (; pausing.run(pausing.self, run.tol, 0) == TRAINING_PAUSED; pauses++)
         pausing.result(pausing.self);
@@ -237,7 +237,8 @@ TEST(pauses_change_nothing) {
 TEST(training_resumes_from_its_state) {
     const Problem *problem = problem_from(arena, reach);
     Run first = quiet_run(1e-6, 12), none = first, second = quiet_run(1e-4, -1);
-    Trained stopped = train_with(default_trainer(arena, problem, &first, NULL), first.tol, TRAINING_STOPPED);
+    Trained stopped =
+        train_with(default_trainer(arena, problem, &first, nullptr), first.tol, TRAINING_STOPPED);
     Trained reloaded =
         train_with(default_trainer(arena, problem, &none, &stopped), none.tol, TRAINING_STOPPED);
     assert_near(reloaded.cost, stopped.cost, 1e-12);
@@ -283,7 +284,7 @@ TEST(a_network_too_large_to_factor_is_refused) {
     assert_contains(error.message, "weights, and the limit is 12000");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_terminal_constraint_is_met_at_least_cost),
         cmocka_unit_test(a_saturating_control_has_its_exact_kink),
@@ -303,5 +304,5 @@ int main(void) {
         cmocka_unit_test(training_resumes_from_its_state),
         cmocka_unit_test(a_formula_that_gives_no_number_is_named_with_the_point),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

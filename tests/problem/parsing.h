@@ -25,7 +25,7 @@ static inline void run_parsing(void *context) {
     parsing->problem = problem_parse(parsing->arena, &parsing->source);
 }
 
-// `table`, if not NULL, is attached as a.csv.
+// `table`, if not null, is attached as a.csv.
 static inline ProblemSource source_of(Arena *arena, const char *text, const char *table) {
     ProblemSource source = {.name = "p.yaml", .text = text, .size = strlen(text)};
     if (table)
@@ -41,7 +41,7 @@ static inline const Problem *accepted(Arena *arena, ProblemSource source) {
 }
 
 static inline const Problem *parsed(Arena *arena, const char *text) {
-    return accepted(arena, source_of(arena, text, NULL));
+    return accepted(arena, source_of(arena, text, nullptr));
 }
 
 // The message, or "accepted".

@@ -14,12 +14,12 @@ static double value_at(const Expr *e, double first, double second) {
 
 TEST(every_example_parses_cleanly_and_again_without_its_folder) {
     glob_t found;
-    assert_int_equal(glob(SOURCE_DIR "/examples/*.yaml", 0, NULL, &found), 0);
+    assert_int_equal(glob(SOURCE_DIR "/examples/*.yaml", 0, nullptr, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const Problem *problem = accepted(arena, problem_source_read(arena, found.gl_pathv[i]));
         assert_that(!problem->warning_count, "%s", problem->warnings[0]);
         ProblemSource stored = problem->source;
-        stored.folder = NULL;
+        stored.folder = nullptr;
         const Problem *again = accepted(arena, stored);
         assert_int_equal(again->measurement_count, problem->measurement_count);
         assert_int_equal(pool_size(again->pool), pool_size(problem->pool));
@@ -41,8 +41,8 @@ TEST(the_closed_forms_of_the_examples_are_optimal) {
         for (int k = 1; k < LENGTH(cases[i]); k++) {
             const Expr *residual = formula_parse(problem->pool, &problem->scope, cases[i][k]).left;
             assert_near(
-                value_at(expr_substitute_fields(problem->pool, residual, problem->exact, NULL), 0.8, 0.3), 0,
-                1e-14);
+                value_at(expr_substitute_fields(problem->pool, residual, problem->exact, nullptr), 0.8, 0.3),
+                0, 1e-14);
         }
     }
 }
@@ -73,7 +73,7 @@ TEST(an_override_flows_into_later_constants) {
     ProblemSource source = source_of(arena,
                                      "constants: {one: 1, size: 1, end: 2*size}\ndomain: {t: [0, end]}\n"
                                      "states: [y]\nequations: [y_t = y]\nconditions: {t = 0: y = 1}\n",
-                                     NULL);
+                                     nullptr);
     source.override_count = 1;
     source.overrides = (const char *[]){"size = 3*one"};
     assert_near(accepted(arena, source)->inputs[0].high, 6, 0);
@@ -216,17 +216,17 @@ TEST(likely_slips_get_warnings) {
         {HEAT COLD "  x = 1:\n    - 2*T_n = 5*(T - 20)\n", "p.yaml:8:7: warning: this wall feeds in more"},
         {HEAT COLD "  x = 0: T_x = -T^4\n", "this wall feeds in more"},
         {ROD COLD "equations: [T_t = if(x < 0.5, 1, 9)*T_xx]\n", "write `div(k*grad(T))`"},
-        {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", NULL},
-        {HEAT COLD "  x = 0: T_x = T^4\n", NULL},
+        {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", nullptr},
+        {HEAT COLD "  x = 0: T_x = T^4\n", nullptr},
         {ROD COLD "equations:\n  -T_t = -T_xx\n", "read as a minus sign"},
-        {ROD COLD "equations: -T_t = -T_xx\n", NULL},
+        {ROD COLD "equations: -T_t = -T_xx\n", nullptr},
         {ROD COLD "controls: {u: {levels: [0, 1,500]}}\nequations: [T_t = T_xx + u]\n",
          "`1,500` is read as two numbers"},
-        {ROD COLD "controls: {u: {levels: [0,1,500]}}\nequations: [T_t = (1 - 20*T)*T_xx + u]\n", NULL},
+        {ROD COLD "controls: {u: {levels: [0,1,500]}}\nequations: [T_t = (1 - 20*T)*T_xx + u]\n", nullptr},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         const Problem *problem = parsed(arena, cases[i][0]);
-        assert_int_equal(problem->warning_count, cases[i][1] != NULL);
+        assert_int_equal(problem->warning_count, cases[i][1] != nullptr);
         if (cases[i][1])
             assert_contains(problem->warnings[0], cases[i][1]);
     }
@@ -254,7 +254,7 @@ TEST(sensors_form_a_lattice) {
                 feedback->sensors[3 * 5] == 2);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_example_parses_cleanly_and_again_without_its_folder),
         cmocka_unit_test(the_closed_forms_of_the_examples_are_optimal),
@@ -271,5 +271,5 @@ int main(void) {
         cmocka_unit_test(data_skips_empty_cells_and_forgives_rounding),
         cmocka_unit_test(sensors_form_a_lattice),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -41,7 +41,7 @@ TEST(a_file_past_a_limit_is_refused) {
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         const char *text = repeated(arena, cases[i].start, cases[i].line, cases[i].count, cases[i].end);
-        assert_contains(refusal(arena, source_of(arena, text, NULL)), cases[i].message);
+        assert_contains(refusal(arena, source_of(arena, text, nullptr)), cases[i].message);
     }
 }
 
@@ -73,7 +73,7 @@ TEST(the_most_coordinates_are_accepted) {
     assert_int_equal(parsed(arena, text)->condition_count, 2 * MAX_COORDINATES - 1);
 }
 
-int main(void) {
+int main() {
     setrlimit(RLIMIT_CPU, &(struct rlimit){60, 60});
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // these reserve terabytes
     setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 30, 1 << 30});
@@ -84,5 +84,5 @@ int main(void) {
         cmocka_unit_test(measurements_have_a_limit),
         cmocka_unit_test(the_most_coordinates_are_accepted),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

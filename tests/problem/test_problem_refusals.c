@@ -1,7 +1,6 @@
 #include "problem/parsing.h"
 
-#define CASE(text, message)                                                                                  \
-    { text, NULL, message }
+#define CASE(text, message) {text, nullptr, message}
 
 TEST(a_message_points_at_the_fault_inside_the_formula) {
     static const char *const cases[][2] = {
@@ -14,7 +13,7 @@ TEST(a_message_points_at_the_fault_inside_the_formula) {
         {HEAT COLD "  x = 1, t = end: T <= 1\n", "p.yaml:7:14: "},
     };
     for (int i = 0; i < LENGTH(cases); i++)
-        assert_contains(refusal(arena, source_of(arena, cases[i][0], NULL)), cases[i][1]);
+        assert_contains(refusal(arena, source_of(arena, cases[i][0], nullptr)), cases[i][1]);
 }
 
 TEST(yaml_slips_show_the_corrected_line) {
@@ -197,7 +196,7 @@ TEST(feedback_is_checked) {
                         "unknown state `u`"));
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_points_at_the_fault_inside_the_formula),
         cmocka_unit_test(yaml_slips_show_the_corrected_line),
@@ -208,5 +207,5 @@ int main(void) {
         cmocka_unit_test(tables_and_data_fit_the_problem),
         cmocka_unit_test(feedback_is_checked),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -53,7 +53,7 @@ static void add_term(Bench *bench, uint32_t over, int count, const TermPart *par
 
 // A nonlinear equation with every order of derivative, a face, a join across the cut, and an integral.
 static Bench bench_create(Arena *arena) {
-    Bench bench = {arena, pool_create(arena), started_network(arena, 1), NULL, 0};
+    Bench bench = {arena, pool_create(arena), started_network(arena, 1), nullptr, 0};
     ExprPool *pool = bench.pool;
     const Expr *mixed =
         expr_mul(pool, field(&bench, 0, 0, 1, 1), expr_unary(pool, EXPR_SIN, field(&bench, 1, 0, 0, 0)));

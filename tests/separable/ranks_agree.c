@@ -16,7 +16,7 @@ typedef struct {
 static Sums sums_of(const Bench *bench) {
     Arena *arena = bench->arena;
     SeparableLoss *loss =
-        separable_loss_create(arena, bench->network, collocate(bench, bench->network), NULL);
+        separable_loss_create(arena, bench->network, collocate(bench, bench->network), nullptr);
     LeastSquares problem = separable_loss_least_squares(arena, loss);
     size_t count = problem.weight_count, rows = problem.row_count;
     Sums sums = {count,
@@ -71,8 +71,8 @@ TEST(ranks_agree_with_one_process_and_notice_when_they_differ) {
 }
 
 int main(int count, char **words) {
-    expected_ranks = count > 1 ? strtol(words[1], NULL, 10) : 1;
+    expected_ranks = count > 1 ? strtol(words[1], nullptr, 10) : 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_agree_with_one_process_and_notice_when_they_differ)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@
 
 static double *rows_of(const Bench *bench, const Separable *network, size_t *count) {
     const Collocation *collocation = collocate(bench, network);
-    SeparableLoss *loss = separable_loss_create(bench->arena, network, collocation, NULL);
+    SeparableLoss *loss = separable_loss_create(bench->arena, network, collocation, nullptr);
     double *rows = NEW(bench->arena, double, *count = collocation->row_count);
     separable_loss_rows(loss, separable_loss_weights(bench->arena, loss), rows);
     return rows;
@@ -42,7 +42,8 @@ static double dot(const double *a, const double *b, size_t count) {
 
 TEST(the_gram_matrix_and_gradient_match_finite_differences) {
     Bench bench = bench_create(arena);
-    SeparableLoss *loss = separable_loss_create(arena, bench.network, collocate(&bench, bench.network), NULL);
+    SeparableLoss *loss =
+        separable_loss_create(arena, bench.network, collocate(&bench, bench.network), nullptr);
     LeastSquares problem = separable_loss_least_squares(arena, loss);
     size_t count = problem.weight_count, rows = problem.row_count;
     double *weights = separable_loss_weights(arena, loss), *residuals = NEW(arena, double, rows);
@@ -79,7 +80,7 @@ TEST(a_large_gram_matrix_is_the_product_of_its_jacobians) {
     Collocation *collocation =
         collocation_create(arena, bench.network, nodes_even(arena, bench.network, 60, false), bench.terms,
                            bench.term_count, (Sampling){6000, true, 5});
-    SeparableLoss *loss = separable_loss_create(arena, bench.network, collocation, NULL);
+    SeparableLoss *loss = separable_loss_create(arena, bench.network, collocation, nullptr);
     LeastSquares problem = separable_loss_least_squares(arena, loss);
     size_t count = problem.weight_count;
     double *weights = separable_loss_weights(arena, loss), *gram = NEW(arena, double, count *count),
@@ -148,7 +149,7 @@ TEST(growing_and_balancing_leave_the_values_alone) {
     Bench bench = bench_create(arena);
     Separable *grown = separable_copy(arena, bench.network);
     const Collocation *collocation = collocate(&bench, grown);
-    SeparableLoss *loss = separable_loss_create(arena, grown, collocation, NULL);
+    SeparableLoss *loss = separable_loss_create(arena, grown, collocation, nullptr);
     LeastSquares problem = separable_loss_least_squares(arena, loss);
     double *rows = NEW(arena, double, problem.row_count);
     problem.linearize(problem.self, separable_loss_weights(arena, loss), rows,
@@ -183,7 +184,7 @@ TEST(nodes_resolve_a_sharp_unit_and_keep_to_their_segments) {
     assert_true(nodes->count < 150);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gram_matrix_and_gradient_match_finite_differences),
         cmocka_unit_test(a_large_gram_matrix_is_the_product_of_its_jacobians),
@@ -192,5 +193,5 @@ int main(void) {
         cmocka_unit_test(a_saved_network_comes_back_whole),
         cmocka_unit_test(nodes_resolve_a_sharp_unit_and_keep_to_their_segments),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

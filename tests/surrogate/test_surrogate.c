@@ -3,7 +3,7 @@
 
 #include "surrogate/verdict.h"
 
-static Run plain_run(void) {
+static Run plain_run() {
     return (Run){.tol = 1e-3, .threads = 1, .time_limit = 1e3, .iterations = -1, .started = clock_seconds()};
 }
 
@@ -121,7 +121,7 @@ TEST(the_papers_network_has_its_sizes_and_learns) {
     assert_true(surrogate.history->rows[19].values[0] < surrogate.history->rows[0].values[0] / 2);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(follows_a_closed_form_inside_the_period),
         cmocka_unit_test(holds_radiation),
@@ -134,5 +134,5 @@ int main(void) {
         cmocka_unit_test(fails_the_surrogate_of_another_plant),
         cmocka_unit_test(the_papers_network_has_its_sizes_and_learns),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -65,11 +65,11 @@ static void release(void *memory) {
 }
 
 static void *allocate(const Gpu *gpu, size_t bytes) {
-    void *memory = NULL;
+    void *memory = nullptr;
     cudaError_t status = cudaMalloc(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
         (void)cudaGetLastError(); // or a later call would report it again
-        return NULL;
+        return nullptr;
     }
     check(gpu, "cudaMalloc", status);
     return memory;
@@ -86,7 +86,7 @@ static void copy(const Gpu *gpu, CopyDirection direction, void *to, const void *
 
 static void clear(const Gpu *gpu, void *memory, size_t bytes) {
     if (bytes)
-        CUDA(cudaMemsetAsync, memory, 0, bytes, NULL);
+        CUDA(cudaMemsetAsync, memory, 0, bytes, nullptr);
 }
 
 static void launch(const Gpu *gpu, KernelName name, bool single, size_t threads, KernelArguments arguments) {
@@ -95,7 +95,7 @@ static void launch(const Gpu *gpu, KernelName name, bool single, size_t threads,
          block = {BLOCK_THREADS, 1, 1};
     void *parameters[] = {&threads, &arguments};
     if (threads)
-        CUDA(cudaLaunchKernel, (const void *)kernel, grid, block, parameters, 0, NULL);
+        CUDA(cudaLaunchKernel, (const void *)kernel, grid, block, parameters, 0, nullptr);
 }
 
 // cuBLAS wants at least 1, even of an empty matrix.

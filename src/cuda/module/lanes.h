@@ -2,7 +2,6 @@
 #pragma once
 
 #include <math.h>
-#include <stdbool.h>
 
 #if REAL_BYTES == 4
 typedef float Real;

@@ -22,7 +22,7 @@ enum { LANES = VECTOR_BYTES / REAL_BYTES };
 typedef Real Lanes __attribute__((vector_size(VECTOR_BYTES)));
 typedef Real UnalignedLanes __attribute__((vector_size(VECTOR_BYTES), aligned(REAL_BYTES)));
 typedef RealBits LaneBits __attribute__((vector_size(VECTOR_BYTES)));
-typedef __typeof__((Lanes){0} < (Lanes){1}) LaneMask;
+typedef typeof((Lanes){0} < (Lanes){1}) LaneMask;
 
 INLINE Lanes load(const Real *from) {
     return *(const UnalignedLanes *)from;

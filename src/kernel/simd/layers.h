@@ -131,7 +131,7 @@ static void layer_backward(const Pass *pass, const bool *layers, int l, const Re
                      .right_count = width,
                      .stride = pass->stride,
                      .length = columns,
-                     .out = gradient ? gradient + offset : NULL,
+                     .out = gradient ? gradient + offset : nullptr,
                      .out_stride = layer->fan_in};
         if (gradient)
             add_dots(&dots);

@@ -8,7 +8,7 @@ typedef struct {
     dim3 block, block_size, thread;
 } ThreadPlace;
 
-ThreadPlace thread_place(void);
+ThreadPlace thread_place();
 
 #define __global__
 #define __device__

@@ -12,7 +12,7 @@
 __attribute__((visibility("default"))) StandIn stand_in;
 
 enum { WORD = 4, ALIGNMENT = 256, MOST_BLOCK_THREADS = 1024 };
-static const size_t ADDRESS_SPACE = (size_t)1 << 30;
+constexpr size_t ADDRESS_SPACE = (size_t)1 << 30;
 
 // Threads are numbered on from these, over all launches.
 enum { UNALLOCATED, UNSET, SET_BY_A_CALL };
@@ -41,7 +41,7 @@ void require(bool condition, const char *fault) {
     abort();
 }
 
-bool call_fails(void) {
+bool call_fails() {
     return ++stand_in.call_count == stand_in.failing_call;
 }
 
@@ -114,11 +114,11 @@ void __tsan_write_range(void *address, long bytes) {
     thread_touches(address, bytes, true);
 }
 
-void __tsan_init(void) {}
-void __tsan_func_entry(void *caller __attribute__((unused))) {}
-void __tsan_func_exit(void *unused __attribute__((unused))) {}
+void __tsan_init() {}
+void __tsan_func_entry([[maybe_unused]] void *caller) {}
+void __tsan_func_exit([[maybe_unused]] void *unused) {}
 
-ThreadPlace thread_place(void) {
+ThreadPlace thread_place() {
     return launch.place;
 }
 
@@ -142,7 +142,7 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **p
 }
 
 static void *reserve(size_t bytes, int protection) {
-    void *start = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *start = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(start != MAP_FAILED, "no address space");
     return start;
 }
@@ -212,7 +212,7 @@ const char *cudaGetErrorString(cudaError_t error) {
     return error == cudaErrorNoDevice ? "no CUDA-capable device is detected" : "unknown error";
 }
 
-cudaError_t cudaGetLastError(void) {
+cudaError_t cudaGetLastError() {
     return cudaSuccess;
 }
 

@@ -7,7 +7,6 @@
 // It serves one thread.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 // What a test may set, and what it may read. The module exports it as `stand_in`.
@@ -25,7 +24,7 @@ typedef struct {
 extern StandIn stand_in;
 
 // Counts a call, and tells whether it is the one to fail.
-bool call_fails(void);
+bool call_fails();
 
 void require(bool condition, const char *fault);
 
