@@ -209,7 +209,8 @@ static int run(const char *first, char **rest) {
         print_help(stderr);
         return PINNACE_BAD_INPUT;
     }
-    if ((command = find_command(*rest)))
+    command = find_command(*rest);
+    if (command)
         print_command_help(command);
     else
         print_help(stdout);

@@ -20,6 +20,7 @@
             print_error(__VA_ARGS__);                                                                        \
             print_error("\n");                                                                               \
             _fail(__FILE__, __LINE__);                                                                       \
+            unreachable();                                                                                   \
         }                                                                                                    \
     } while (0)
 

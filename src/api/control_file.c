@@ -44,11 +44,15 @@ static void add_axis(const Sheet *sheet, int control, int coordinate, Lattice *l
     const char *name = sheet->problem->controls[control].name;
     double *nodes = NEW(sheet->arena, double, sheet->table.row_count);
     int count = 0, distinct = 0;
-    for (int r = 0; r < sheet->table.row_count; r++)
-        if (!isnan(cell(sheet, r, control_column(sheet, control))) &&
-            isnan(nodes[count++] = cell(sheet, r, coordinate)))
+    for (int r = 0; r < sheet->table.row_count; r++) {
+        if (isnan(cell(sheet, r, control_column(sheet, control))))
+            continue;
+        double node = cell(sheet, r, coordinate);
+        if (isnan(node))
             fail(ERROR_INPUT, "%s:%ld: `%s` is given, but `%s` is empty", sheet->path, sheet->table.lines[r],
                  name, input->name);
+        nodes[count++] = node;
+    }
     qsort(nodes, count, sizeof *nodes, compare_numbers);
     for (int i = 0; i < count; i++)
         if (!distinct || nodes[i] != nodes[distinct - 1])

@@ -120,7 +120,8 @@ static void step(Arena *arena, void *context) {
                        plant->is_bounded ? control_most(control) : control->max);
     }
     request->reward = plant->is_broken ? NAN : -plant->process->advance(plant->process, request->values);
-    if ((plant->is_broken = isnan(request->reward)))
+    plant->is_broken = isnan(request->reward);
+    if (plant->is_broken)
         fail(ERROR_INPUT, "the plant has run away, and must be reset");
 }
 

@@ -26,7 +26,8 @@ void episode_run(Episode *episode, Process *process, Start start, Controller con
         if (p % PERIODS_BETWEEN_LOOKS == 0 && run_interrupted(run))
             return;
         episode->actions[p] = controller.choose(controller.self, process, p);
-        if (isnan(episode->costs[p] = process_act(process, episode->actions[p])))
+        episode->costs[p] = process_act(process, episode->actions[p]);
+        if (isnan(episode->costs[p]))
             return;
         episode->quantities[p] = quantity ? process_value(process, quantity) : NAN;
         if (p < episode->readings.count)

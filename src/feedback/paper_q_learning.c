@@ -3,6 +3,7 @@
 // The paper gives no reward. This one is exp(-10 √(cost / worst)), which lies in [0, 1] as that loss needs.
 #include <string.h>
 
+#include "base/assume.h"
 #include "feedback/policy.h"
 #include "feedback/q_learning.h"
 #include "optim/adam.h"
@@ -66,6 +67,7 @@ static Model *build_network(Arena *arena, const Task *task, Random *random) {
 static void softmax_forward(PaperLearner *learner, const float *weights, const float *features,
                             float *outputs) {
     int count = learner->action_count;
+    ASSUME(count > 0);
     batch_forward(learner->batch, weights, features, BATCH, outputs);
     for (float *own = outputs; own < outputs + BATCH * count; own += count) {
         float largest = own[largest_of(own, count)], sum = 0;

@@ -67,7 +67,8 @@ static Rows list_actions(Arena *arena, const Problem *problem) {
             problem_fail(problem, c->origin,
                          "`learn` chooses among levels; add them, like `%s: {of: [t], levels: [0, 0.5, 1]}`",
                          c->name);
-        if ((count *= c->level_count) > MOST_ACTIONS)
+        count *= c->level_count;
+        if (count > MOST_ACTIONS)
             problem_fail(problem, c->origin, "the levels make more than %d combinations; give fewer",
                          MOST_ACTIONS);
     }

@@ -80,21 +80,23 @@ const Expr *expr_fold(ExprPool *pool, const Expr *root, Visitor visitor) {
     return answer;
 }
 
+enum { ANY_KIND = -1 };
+
 typedef struct {
     Arena *arena;
-    const ExprKind *only; // or null
+    int only; // an ExprKind, or ANY_KIND
     ExprList list;
 } Listing;
 
 static const Expr *list_node(void *context, const Expr *node, const Expr *const *answers) {
     (void)answers;
     Listing *listing = context;
-    if (!listing->only || node->kind == *listing->only)
+    if (listing->only == ANY_KIND || listing->only == (int)node->kind)
         PUSH(listing->arena, listing->list.items, listing->list.count, node);
     return node;
 }
 
-static ExprList list_nodes(Arena *arena, const Expr *const *roots, int root_count, const ExprKind *only) {
+static ExprList list_nodes(Arena *arena, const Expr *const *roots, int root_count, int only) {
     ExprMap seen = {.arena = arena_create(arena)};
     Listing listing = {.arena = arena, .only = only};
     for (int i = 0; i < root_count; i++)
@@ -105,11 +107,11 @@ static ExprList list_nodes(Arena *arena, const Expr *const *roots, int root_coun
 }
 
 ExprList expr_nodes(Arena *arena, const Expr *const *roots, int root_count) {
-    return list_nodes(arena, roots, root_count, nullptr);
+    return list_nodes(arena, roots, root_count, ANY_KIND);
 }
 
 ExprList expr_find(Arena *arena, const Expr *const *roots, int root_count, ExprKind kind) {
-    return list_nodes(arena, roots, root_count, &kind);
+    return list_nodes(arena, roots, root_count, kind);
 }
 
 bool expr_contains(ExprPool *pool, const Expr *e, const Expr *node) {

@@ -173,7 +173,8 @@ static bool apply_map(Plant *plant, const double *controls) {
     if (!plant->mapped) {
         double *kept = plant->stepper->corrections[1]; // which linear equations leave alone
         vector_copy(nodes, plant->now, kept);
-        if (!(plant->mapped = find_map(plant)))
+        plant->mapped = find_map(plant);
+        if (!plant->mapped)
             return false;
         vector_copy(nodes, kept, plant->now);
     }

@@ -3,11 +3,13 @@
 #include <lapacke.h>
 #include <math.h>
 
+#include "base/assume.h"
 #include "base/error.h"
 
 // Golub and Welsch: the nodes are the eigenvalues of Legendre's recurrence, whose last row can pin the ends.
 void quadrature_rule(Rule rule, int count, double *nodes, double *weights) {
     double beside[MOST_NODES], vectors[MOST_NODES * MOST_NODES], work[2 * MOST_NODES];
+    ASSUME(rule != RULE_LOBATTO || count >= 2);
     for (int k = 1; k <= count; k++) {
         nodes[k - 1] = 0;
         beside[k - 1] = k / sqrt(4.0 * k * k - 1);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/assume.h"
+
 enum { MOST_TAPS = 4 };
 
 typedef struct {
@@ -82,6 +84,7 @@ double lattice_value(const Lattice *lattice, Orders orders, const double *point,
         return 0;
     Stencil stencils[MAX_COORDINATES];
     size_t step = 1;
+    ASSUME(lattice->axis_count >= 0);
     for (int axis = lattice->axis_count - 1; axis >= 0; axis--) {
         stencils[axis] = place_stencil(lattice, axis, orders, point[lattice->inputs[axis] * stride], step);
         step *= lattice->node_counts[axis];

@@ -59,8 +59,9 @@ static void remove_staging(void *path) {
     DIR *listing = opendir(path);
     if (!listing)
         return;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
+    int folder = dirfd(listing);
+    for (const struct dirent *entry; folder >= 0 && (entry = readdir(listing));)
+        unlinkat(folder, entry->d_name, 0);
     closedir(listing);
     rmdir(path);
 }

@@ -48,11 +48,13 @@ static json_t *error_cell(const json_t *figure) {
 }
 
 static json_t *cost_table(const json_t *summary) {
-    json_t *table = json_pack("[[ss]]", "quantity", "value"), *value;
+    json_t *table = json_pack("[[ss]]", "quantity", "value");
     const char *name;
-    if (json_is_number(value = json_object_get(summary, "cost")))
+    json_t *value = json_object_get(summary, "cost");
+    if (json_is_number(value))
         json_array_append_new(table, json_pack("[so]", "cost", value_cell(value)));
-    if (json_is_number(value = json_object_get(summary, "uncontrolled_cost")))
+    value = json_object_get(summary, "uncontrolled_cost");
+    if (json_is_number(value))
         json_array_append_new(table, json_pack("[so]", "cost with no control", value_cell(value)));
     json_object_foreach(json_object_get(summary, "constant_controls"), name, value)
         json_array_append_new(table, json_pack("[so]", name, value_cell(value)));

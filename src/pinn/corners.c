@@ -1,5 +1,6 @@
 #include "pinn/corners.h"
 
+#include "base/assume.h"
 #include "formula/calculus.h"
 #include "pinn/gauge.h"
 
@@ -214,6 +215,7 @@ static const Expr *diffusing_step(Arena *arena, const System *system, const Expr
     const Problem *problem = system->problem;
     ExprPool *pool = problem->pool;
     const Corner *corner = at.corner;
+    ASSUME(corner->coordinates[0] >= 0 && corner->coordinates[1] >= 0);
     bool after_start = false;
     for (int k = 0; k < 2; k++)
         after_start |= corner->coordinates[k] == problem->time && corner->sides[k] == 0;

@@ -1,6 +1,7 @@
 // The `feedback` section.
 #include <math.h>
 
+#include "base/assume.h"
 #include "formula/calculus.h"
 #include "problem/reader.h"
 
@@ -48,6 +49,7 @@ static void read_sensors(Reader *reader, const Node *section, Feedback *feedback
     const Problem *problem = reader->problem;
     const char *names[MAX_COORDINATES];
     int count = 0, width = problem->coordinate_count;
+    ASSUME(width > 0); // there is time
     for (int c = 0; c < width; c++)
         if (c != problem->time)
             names[count++] = problem->inputs[c].name;

@@ -6,6 +6,7 @@
 #include <cblas.h>
 #include <string.h>
 
+#include "base/assume.h"
 #include "base/random.h"
 #include "cuda/device.h"
 #include "surrogate/layers.h"
@@ -25,6 +26,7 @@ static Scaling find_scaling(const Problem *problem, Rows situations) {
     int readings = reading_count(problem);
     for (int first = 0, width; first < situations.width; first += width) {
         width = first < readings ? problem->feedback->sensor_count : 1;
+        ASSUME(width > 0);
         double count = (double)situations.count * width, mean = 0, variance = 0;
         for (int s = 0; s < situations.count; s++)
             for (int c = first; c < first + width; c++)

@@ -3,6 +3,7 @@
 #include <lapacke.h>
 #include <string.h>
 
+#include "base/assume.h"
 #include "base/error.h"
 #include "grid/quadrature.h"
 
@@ -166,6 +167,7 @@ static int piece_at(const TrunkAxis *axis, double at) {
 }
 
 TrunkSum trunk_sum(Arena *arena, const Trunk *trunk, const Spot *spot, const int *pieces) {
+    ASSUME(trunk->axis_count > 0); // there is time, so the first sum, on the stack, is replaced
     TrunkSum sum = {1, (int[]){spot->state * trunk->node_count}, (double[]){1}};
     for (int a = trunk->axis_count - 1, stride = 1; a >= 0; a--) {
         const TrunkAxis *axis = &trunk->axes[a];

@@ -39,6 +39,7 @@ TEST(two_threads_solve_one_problem_to_the_same_bytes) {
 
 TEST(a_locale_with_decimal_commas_changes_nothing) {
     const char *folder = scratch_folder(arena);
+    // NOLINTNEXTLINE(bugprone-command-processor): the test's own command
     assert_int_equal(system(text_format(arena, "localedef -i de_DE -f ISO-8859-1 %s/de_DE", folder)), 0);
     setenv("LOCPATH", folder, true);
     pinnace_result *results[2];

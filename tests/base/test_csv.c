@@ -137,7 +137,9 @@ static void refuse_row(void *reader) {
 TEST(a_long_file_streams_and_every_digit_survives) {
     enum { ROWS = 30000 };
     char path[] = "/tmp/pinnace-csv-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
+    int descriptor = mkstemp(path);
+    FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "w");
+    assert_that(file, "cannot write %s", path);
     fputs("x,t\r\n", file);
     for (int row = 0; row < ROWS; row++)
         fprintf(file, "%.17g,%.6f\r\n", exp(row * 0.01 - 100), row / 64.0);

@@ -22,13 +22,14 @@ static void compare_with_library(Arena *arena, bool single, double within) {
              "        fwrite(outputs, sizeof outputs, 1, stdout);\n    }\n}\n",
              model->output_count, POINTS, PART_INPUTS);
     disk_write(text_format(arena, "%s/model.c", folder), &writer.text);
+    // NOLINTNEXTLINE(bugprone-command-processor): the test's own command
     FILE *out = popen(
         text_format(
             arena,
             "cd %s && cc -std=c99 -pedantic -Wall -Wextra -Wdouble-promotion -Werror model.c -lm && ./a.out",
             folder),
         "r");
-    assert_non_null(out);
+    assert_that(out, "cannot start the compiler");
     for (int i = 0; i < POINTS * model->output_count; i++) {
         float narrow = 0;
         double wide = 0;
