@@ -22,8 +22,7 @@ static void request_stop(int number) {
     }
 }
 
-static bool wants_stop(void *display) {
-    (void)display;
+static bool wants_stop(void *) {
     return stop_requested;
 }
 

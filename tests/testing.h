@@ -58,8 +58,7 @@ static inline void run_in_arena(void (*body)(Arena *arena)) {
 // Defines a cmocka test whose body has an `arena`, and fails with the message of any error.
 #define TEST(name)                                                                                           \
     static void name##_body(Arena *arena);                                                                   \
-    static void name(void **state) {                                                                         \
-        (void)state;                                                                                         \
+    static void name(void **) {                                                                              \
         run_in_arena(name##_body);                                                                           \
     }                                                                                                        \
     static void name##_body([[maybe_unused]] Arena *arena)

@@ -82,8 +82,7 @@ static void take_parameters(const Problem *problem, const double *given, double 
     memcpy(parameters, given, parameter_count(problem) * sizeof(double));
 }
 
-static void reset(Arena *arena, void *context) {
-    (void)arena;
+static void reset(Arena *, void *context) {
     const Request *request = context;
     const Problem *problem = request->plant->task.problem;
     Start start = request->seed < 0 ? start_of_test(problem)
@@ -98,8 +97,7 @@ bool pinnace_plant_reset(pinnace_plant *plant, long seed, const double *paramete
     return api_call(reset, &(Request){plant, .seed = seed, .values = parameters}, 1, false, error);
 }
 
-static void set_parameters(Arena *arena, void *context) {
-    (void)arena;
+static void set_parameters(Arena *, void *context) {
     const Request *request = context;
     take_parameters(request->plant->task.problem, request->values, request->plant->process->parameters);
 }
@@ -108,8 +106,7 @@ bool pinnace_plant_set_parameters(pinnace_plant *plant, const double *parameters
     return api_call(set_parameters, &(Request){plant, .values = parameters}, 0, false, error);
 }
 
-static void step(Arena *arena, void *context) {
-    (void)arena;
+static void step(Arena *, void *context) {
     Request *request = context;
     pinnace_plant *plant = request->plant;
     const Problem *problem = plant->task.problem;

@@ -47,8 +47,7 @@ static void take_cell(void *bytes, size_t length, void *context) {
     rows->blank &= !length;
 }
 
-static void end_row(int ending, void *context) {
-    (void)ending;
+static void end_row(int, void *context) {
     ((CsvRows *)context)->complete = true;
 }
 

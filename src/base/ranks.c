@@ -73,12 +73,7 @@ void ranks_sum(double *values, size_t count) {
 #else
 void ranks_join() {}
 
-void ranks_leave(const char *reason) {
-    (void)reason;
-}
+void ranks_leave(const char *) {}
 
-void ranks_sum(double *values, size_t count) {
-    (void)values;
-    (void)count;
-}
+void ranks_sum(double *, size_t) {}
 #endif

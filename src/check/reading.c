@@ -96,9 +96,7 @@ static const Expr *add_lattice(Arena *arena, const Study *study, Model *model, i
     return expr_field(model->pool, model_add_lattice(model, lattice), (Orders){0});
 }
 
-static double at_zero(void *context, const Expr *leaf) {
-    (void)context;
-    (void)leaf;
+static double at_zero(void *, const Expr *) {
     return 0;
 }
 

@@ -69,8 +69,7 @@ static double shortfall(const Loop *loop, const Process *process) {
            (process_value(process, task->set_point) - process_value(process, task->quantity));
 }
 
-static int bang_bang_choose(void *self, const Process *process, int age) {
-    (void)age;
+static int bang_bang_choose(void *self, const Process *process, int) {
     return shortfall(self, process) >= 0 ? process->task->actions.count - 1 : 0;
 }
 
@@ -156,8 +155,7 @@ static double cheapest(const Predictor *predictor, int move, int *choice) {
     return least;
 }
 
-static int mpc_choose(void *self, const Process *process, int age) {
-    (void)age;
+static int mpc_choose(void *self, const Process *process, int) {
     const Predictor *predictor = self;
     if (predictor->from_readings)
         memcpy(predictor->snapshots.values, process->readings, predictor->snapshots.width * sizeof(double));

@@ -146,8 +146,7 @@ typedef struct {
     ExprMap answers;
 } Substitution;
 
-static const Expr *keep_without_diff(void *context, const Expr *e) {
-    (void)context;
+static const Expr *keep_without_diff(void *, const Expr *e) {
     return e->uses & USES_DIFF ? nullptr : e;
 }
 

@@ -280,8 +280,7 @@ static void remember(Simplifier *job, const Expr *e, Sum sum) {
     expr_map_put(&job->sums, e, COPY(job->arena, Sum, &sum, 1));
 }
 
-static const Expr *simplify_node(void *context, const Expr *e, const Expr *const *answers) {
-    (void)answers;
+static const Expr *simplify_node(void *context, const Expr *e, const Expr *const *) {
     Simplifier *job = context;
     Sum sum = collect(job, e);
     const Sum *expanded = expand(job, sum);

@@ -88,8 +88,7 @@ typedef struct {
     ExprList list;
 } Listing;
 
-static const Expr *list_node(void *context, const Expr *node, const Expr *const *answers) {
-    (void)answers;
+static const Expr *list_node(void *context, const Expr *node, const Expr *const *) {
     Listing *listing = context;
     if (listing->only == ANY_KIND || listing->only == (int)node->kind)
         PUSH(listing->arena, listing->list.items, listing->list.count, node);

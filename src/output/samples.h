@@ -5,7 +5,7 @@
 #include "problem/problem.h"
 
 // A point that is outside a range by this part of it has only been rounded, and counts as on its end.
-#define RANGE_SLACK 1e-6
+constexpr double RANGE_SLACK = 1e-6;
 
 // The last input varies fastest. An input with one node, as each parameter has, is at its middle.
 typedef struct {

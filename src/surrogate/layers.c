@@ -14,8 +14,7 @@ void add_scaled_network(Model *model, int first_input, const double *centres, co
     model_add_network(model, features, count);
 }
 
-static double every_input(void *value, const Expr *leaf) {
-    (void)leaf;
+static double every_input(void *value, const Expr *) {
     return *(double *)value;
 }
 

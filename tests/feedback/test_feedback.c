@@ -82,8 +82,7 @@ TEST(says_when_no_level_holds_the_target) {
     assert_contains(contest.message, "No level can hold");
 }
 
-static void the_plant_handle_steps_and_refuses(void **state) {
-    (void)state;
+static void the_plant_handle_steps_and_refuses(void **) {
     pinnace_error error;
     pinnace_problem *problem = pinnace_problem_parse(ROD("{x = 0.5: (T - goal)^2}"), nullptr, &error);
     pinnace_plant *plant = pinnace_plant_create(problem, nullptr, &error);

@@ -42,8 +42,7 @@ TEST(an_ode_trains_towards_its_optimum) {
 }
 #endif
 
-static bool stop_at_once(void *listener) {
-    (void)listener;
+static bool stop_at_once(void *) {
     return true;
 }
 
