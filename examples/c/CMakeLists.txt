@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(pinnace_example C)
 
 find_package(pinnace REQUIRED)

@@ -35,6 +35,15 @@ def test_the_c_example_builds_with_pkg_config_and_with_cmake(prefix: Path) -> No
     assert "verified" in run("built/solve").stdout
 
 
+@pytest.mark.parametrize("standard", ["c++11", "c++23"])
+def test_the_header_serves_cpp(prefix: Path, standard: str) -> None:
+    library = next(prefix.rglob("libpinnace.so"))
+    Path("main.cpp").write_text("#include <pinnace.h>\nint main() { puts(pinnace_version()); }\n")
+    paths = (f"-I{prefix}/include", f"-Wl,-rpath,{library.parent}")
+    run("c++", f"-std={standard}", *STRICT_C[2:], *paths, "main.cpp", library)
+    assert run(prefix / "bin/pinnace", "--version").stdout == "pinnace " + run("./a.out").stdout
+
+
 def test_the_manual_and_the_completion_know_the_options(prefix: Path) -> None:
     def complete(*words: str) -> list[str]:
         script = (
