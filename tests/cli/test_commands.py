@@ -239,7 +239,7 @@ def test_export_refuses_bad_names_and_spares_other_files(ode: Path) -> None:
     assert sorted(os.listdir()) == ["mine.c", "ours.c", "ours.h", "ours_test.c"]
 
 
-def test_a_saddle_is_left_and_the_result_resumes():
+def test_a_saddle_is_left_and_the_result_resumes() -> None:
     """Doing nothing meets the optimality system. The best is u = ±1/√2, at a cost of 3/4."""
     write(
         "even.yaml",
