@@ -170,6 +170,7 @@ static const Expr *leaf_at_corner(void *context, const Expr *node) {
 }
 
 static const Expr *coefficient_at_corner(AtCorner *at, const Expr *equation, int coordinate, int order) {
+    ASSUME(coordinate >= 0);
     Orders orders = {0};
     orders.along[coordinate] = order;
     ExprPool *pool = at->problem->pool;
