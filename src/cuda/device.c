@@ -21,3 +21,11 @@ GaussNewton *device_gauss_newton(Arena *arena, const Run *run, LeastSquares prob
                                run->gpu ? gpu_normal_equations(arena, run->gpu, problem)
                                         : normal_equations_create(arena, problem));
 }
+
+LeastSquares device_separable_loss(Arena *arena, const Run *run, SeparableLoss *loss) {
+    return run->gpu ? gpu_separable_loss(arena, run->gpu, loss) : separable_loss_least_squares(arena, loss);
+}
+
+AdamDescent device_adam(Arena *arena, const Run *run, Adam *adam, LeastSquares loss, double *weights) {
+    return (run->gpu ? gpu_adam_descent : adam_descent_create)(arena, adam, loss, weights);
+}

@@ -1,6 +1,9 @@
 #include "cuda/gpu.h"
 
 #include <dlfcn.h>
+#include <string.h>
+
+enum { LEAST_PARCEL_BYTES = 1 << 16 };
 
 const Gpu *gpu_open(Arena *arena, const char *module) {
     // It is never unloaded: CUDA keeps threads of its own.
@@ -38,10 +41,32 @@ void *gpu_alloc(Arena *arena, const Gpu *gpu, size_t count, size_t size) {
     return memory;
 }
 
-void *gpu_copy_of(Arena *arena, const Gpu *gpu, const void *from, size_t count, size_t size) {
-    if (!count)
+GpuParcel gpu_parcel_in(Arena *arena, const Gpu *gpu, void *memory, size_t bytes) {
+    Arena *scratch = arena_create(arena);
+    return (GpuParcel){arena, scratch, gpu, memory, NEW(scratch, char, bytes), 0, bytes};
+}
+
+GpuParcel gpu_parcel_open(Arena *arena, const Gpu *gpu) {
+    return gpu_parcel_in(arena, gpu, nullptr, 0);
+}
+
+void *gpu_pack(GpuParcel *parcel, const void *from, size_t bytes) {
+    if (!bytes)
         return nullptr;
-    void *copy = gpu_alloc(arena, gpu, count, size);
-    gpu_upload(gpu, copy, from, count * size);
-    return copy;
+    size_t taken = gpu_aligned(bytes);
+    if (parcel->used + taken > parcel->room) {
+        gpu_upload(parcel->gpu, parcel->on_gpu, parcel->staged, parcel->used);
+        parcel->room = 2 * parcel->room + (taken > LEAST_PARCEL_BYTES ? taken : LEAST_PARCEL_BYTES);
+        parcel->on_gpu = gpu_alloc(parcel->arena, parcel->gpu, parcel->room, 1);
+        parcel->staged = NEW(parcel->scratch, char, parcel->room);
+        parcel->used = 0;
+    }
+    memcpy(parcel->staged + parcel->used, from, bytes);
+    parcel->used += taken;
+    return parcel->on_gpu + parcel->used - taken;
+}
+
+void gpu_parcel_close(GpuParcel *parcel) {
+    gpu_upload(parcel->gpu, parcel->on_gpu, parcel->staged, parcel->used);
+    arena_free(parcel->scratch);
 }

@@ -9,24 +9,22 @@ typedef struct Gpu Gpu;
 
 // A matrix by rows, or the transpose of one.
 typedef struct {
-    const void *values;
+    const double *values;
     size_t stride;
     bool transposed;
 } GpuMatrix;
 
 // out[rows][columns] += left[rows][depth] right[depth][columns]
 typedef struct {
-    bool single;
     size_t rows, columns, depth;
     GpuMatrix left, right;
-    void *out;
+    double *out;
     size_t out_stride;
-    bool overwrites; // = for +=
 } GpuProduct;
 
 // The upper triangle, by rows, of a symmetric matrix, and what factoring it needs.
 typedef struct {
-    int size, work_size;
+    int size, stride, work_size;
     double *matrix, *work;
     int *info;
 } GpuCholesky;
@@ -41,10 +39,12 @@ typedef struct {
     void (*release)(void *memory);
     void (*copy)(const Gpu *gpu, CopyDirection direction, void *to, const void *from, size_t bytes);
     void (*clear)(const Gpu *gpu, void *memory, size_t bytes);
-    void (*launch)(const Gpu *gpu, KernelName name, bool single, size_t threads, KernelArguments arguments);
+    void (*launch)(const Gpu *gpu, KernelName name, bool single, size_t items, size_t team_bytes,
+                   KernelArguments arguments);
     void (*multiply)(const Gpu *gpu, const GpuProduct *product);
     // The upper triangle of gram[count][count] += factor[count][depth] times its transpose.
-    void (*add_gram)(const Gpu *gpu, const double *factor, int count, int depth, double *gram, int stride);
+    void (*add_gram)(const Gpu *gpu, GpuMatrix factor, size_t count, size_t depth, double *gram,
+                     size_t stride);
     int (*cholesky_work_size)(const Gpu *gpu, const GpuCholesky *cholesky);
     bool (*cholesky_factor)(const Gpu *gpu, const GpuCholesky *cholesky); // false: not positive definite
     void (*cholesky_solve)(const Gpu *gpu, const GpuCholesky *cholesky, double *vector);
@@ -54,6 +54,7 @@ struct Gpu {
     const GpuCalls *calls;
     typeof(fail) *fail; // the library's, for the module
     char name[256];
+    size_t team_count, team_bytes; // its multiprocessors, and the shared memory that a team may have
     void *blas, *solver;
 };
 
@@ -65,8 +66,37 @@ void *gpu_alloc(Arena *arena, const Gpu *gpu, size_t count, size_t size);
 // Null instead of a failure if there is no room.
 void *gpu_try_alloc(Arena *arena, const Gpu *gpu, size_t bytes);
 [[noreturn]] void gpu_fail_for_memory(const Gpu *gpu, size_t bytes);
-// The same, filled from the CPU's memory.
-void *gpu_copy_of(Arena *arena, const Gpu *gpu, const void *from, size_t count, size_t size);
+
+// Many small arrays on their way to the GPU, where they last as long as the arena. They go in few copies.
+typedef struct {
+    Arena *arena, *scratch; // the latter is the packer's to use, until the parcel is closed
+    const Gpu *gpu;
+    char *on_gpu, *staged;
+    size_t used, room;
+} GpuParcel;
+
+GpuParcel gpu_parcel_open(Arena *arena, const Gpu *gpu);
+// One that starts in the caller's memory.
+GpuParcel gpu_parcel_in(Arena *arena, const Gpu *gpu, void *memory, size_t bytes);
+// Where the copy will be once the parcel is closed, or null for no bytes.
+void *gpu_pack(GpuParcel *parcel, const void *from, size_t bytes);
+#define PACK(parcel, array, count) gpu_pack(parcel, array, (size_t)(count) * sizeof *(array))
+void gpu_parcel_close(GpuParcel *parcel);
+
+static inline size_t gpu_aligned(size_t bytes) {
+    return (bytes + 127) / 128 * 128;
+}
+
+// For rows of `count` doubles: cuBLAS's fastest kernels want each aligned.
+static inline size_t gpu_stride(size_t count) {
+    return gpu_aligned((count ? count : 1) * sizeof(double)) / sizeof(double);
+}
+
+// A kernel with no teams.
+static inline void gpu_launch(const Gpu *gpu, KernelName name, bool single, size_t threads,
+                              KernelArguments arguments) {
+    gpu->calls->launch(gpu, name, single, threads, 0, arguments);
+}
 
 static inline void gpu_upload(const Gpu *gpu, void *to, const void *from, size_t bytes) {
     gpu->calls->copy(gpu, COPY_TO_GPU, to, from, bytes);

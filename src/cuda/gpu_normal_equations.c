@@ -4,27 +4,21 @@ typedef struct {
     const Gpu *gpu;
     LeastSquares problem;
     size_t vector_bytes, matrix_bytes;
-    double *cpu_gram; // null for a GPU's loss. The others are on the GPU
-    double *gram, *vector;
+    double *gram, *vector; // on the GPU
     GpuCholesky cholesky;
 } Matrices;
 
 static void add_strided(const Matrices *matrices, AddStrided arguments) {
-    matrices->gpu->calls->launch(matrices->gpu, KERNEL_ADD_STRIDED, false, matrices->cholesky.size,
-                                 (KernelArguments){.add_strided = arguments});
+    gpu_launch(matrices->gpu, KERNEL_ADD_STRIDED, false, matrices->cholesky.size,
+               (KernelArguments){.add_strided = arguments});
 }
 
 static void linearize(void *self, const double *weights, double *rows, double *gram_diagonal) {
     const Matrices *matrices = self;
     const Gpu *gpu = matrices->gpu;
-    if (matrices->cpu_gram) {
-        matrices->problem.linearize(matrices->problem.self, weights, rows, matrices->cpu_gram);
-        gpu_upload(gpu, matrices->gram, matrices->cpu_gram, matrices->matrix_bytes);
-    } else {
-        gpu_loss_linearize(matrices->problem.self, weights, rows, matrices->gram);
-    }
+    matrices->problem.linearize(matrices->problem.self, weights, rows, matrices->gram);
     gpu->calls->clear(gpu, matrices->vector, matrices->vector_bytes);
-    add_strided(matrices, (AddStrided){matrices->gram, matrices->vector, matrices->cholesky.size + 1, 1});
+    add_strided(matrices, (AddStrided){matrices->gram, matrices->vector, matrices->cholesky.stride + 1, 1});
     gpu_download(gpu, gram_diagonal, matrices->vector, matrices->vector_bytes);
 }
 
@@ -34,7 +28,7 @@ static bool factor(void *self, const double *damping) {
     const GpuCholesky *cholesky = &matrices->cholesky;
     gpu_upload(gpu, matrices->vector, damping, matrices->vector_bytes);
     gpu->calls->copy(gpu, COPY_WITHIN_GPU, cholesky->matrix, matrices->gram, matrices->matrix_bytes);
-    add_strided(matrices, (AddStrided){matrices->vector, cholesky->matrix, 1, cholesky->size + 1});
+    add_strided(matrices, (AddStrided){matrices->vector, cholesky->matrix, 1, cholesky->stride + 1});
     return gpu->calls->cholesky_factor(gpu, cholesky);
 }
 
@@ -47,16 +41,16 @@ static void solve(void *self, double *vector) {
 }
 
 NormalEquations gpu_normal_equations(Arena *arena, const Gpu *gpu, LeastSquares problem) {
-    size_t count = problem.weight_count, entries = count * count;
+    size_t count = problem.weight_count, entries = count * gpu_stride(count);
     Matrices *matrices = NEW(arena, Matrices, 1);
     *matrices = (Matrices){.gpu = gpu,
                            .problem = problem,
                            .vector_bytes = count * sizeof(double),
                            .matrix_bytes = entries * sizeof(double),
-                           .cpu_gram = is_gpu_loss(problem) ? nullptr : NEW(arena, double, entries),
                            .gram = gpu_alloc(arena, gpu, entries, sizeof(double)),
                            .vector = gpu_alloc(arena, gpu, count, sizeof(double)),
                            .cholesky = {.size = problem.weight_count,
+                                        .stride = (int)gpu_stride(count),
                                         .matrix = gpu_alloc(arena, gpu, entries, sizeof(double)),
                                         .info = gpu_alloc(arena, gpu, 1, sizeof(int))}};
     GpuCholesky *cholesky = &matrices->cholesky;

@@ -1,82 +1,9 @@
-// What the GPU's kernels are given. Every pointer here is to the GPU's memory.
-//
-// A tile's units are lines of `point_count` reals: network after network, row after row as in a Pass, and a
-// line for each channel. Its cotangents have the same lines, and then one for each scalar.
+// What the GPU's kernels are given. Every pointer in these headers is to the GPU's memory.
 #pragma once
 
-#include "kernel/instruction.h"
-#include "kernel/pass.h"
-
-// Some sites of one part of a block. Point p belongs to site p / group_size.
-typedef struct {
-    bool single; // the precision of `weights`, `units` and `cotangents`
-    size_t site_count, group_size, point_count, column_count;
-    const void *weights;
-    const double *points;        // [point][column]
-    const double *point_weights; // or null for 1
-    double *registers;           // [register][point]
-    void *units, *cotangents;    // [line][point]
-} GpuTile;
-
-typedef enum { LEAF_COLUMN, LEAF_WEIGHT, LEAF_LINE } LeafSource;
-
-typedef struct {
-    LeafSource source;
-    int index;
-} GpuLeaf;
-
-typedef struct {
-    int leaf_count, instruction_count;
-    const GpuLeaf *leaves;
-    const Instruction *instructions;
-    const int *results;
-    int first_line, line_count; // the first results are copied to these units
-} GpuProgram;
-
-// A register that holds the slope of a formula with respect to a line.
-typedef struct {
-    int formula, slope, line;
-} GpuSeed;
-
-// A thread for each point.
-typedef struct {
-    GpuTile tile;
-    GpuProgram program;
-} RunProgram;
-
-// rows[formula][site] += Σ over the group, weight × result. A thread for each row.
-typedef struct {
-    GpuTile tile;
-    const int *results;
-    double *rows;
-    size_t row_stride;
-} AddRows;
-
-// cotangent += row × weight × slope, or without `rows`, weight × slope of one formula. A thread for each
-// point.
-typedef struct {
-    GpuTile tile;
-    const GpuSeed *seeds;
-    int seed_count, formula;
-    const double *rows;
-    size_t row_stride;
-} AddSeeds;
-
-// One layer, forward or back. A thread for each unit and point.
-typedef struct {
-    Activation activation;
-    Pass pass; // only its channels and stride
-    size_t point_count;
-    const void *biases;
-    void *units, *cotangents;
-} Activate;
-
-// jacobian[i*fan_in + j][site] += Σ over the group and the channels, left[i] × right[j]. A thread for each.
-typedef struct {
-    const void *left, *right;
-    size_t right_count, stride, channel_count, site_count, group_size, fan_in;
-    double *jacobian;
-} AddJacobian;
+#include "cuda/network_arguments.h"
+#include "cuda/separable_arguments.h"
+#include "kernel/adam_step.h"
 
 // to[i*to_step] += from[i*from_step]. A thread for each i.
 typedef struct {
@@ -85,25 +12,44 @@ typedef struct {
     size_t from_step, to_step;
 } AddStrided;
 
+// Does nothing once `fault` is set. A thread for each weight.
+typedef struct {
+    AdamStep step;
+    const double *gradient, *fault;
+    void *means, *squares, *weights; // in the kernel's precision
+    bool single;                     // the precision of the network's copy
+    void *copy;
+} MoveByAdam;
+
 typedef union {
-    Activate activate;
+    RunTasks run_tasks;
+    SumRows sum_rows;
+    SumGradients sum_gradients;
     AddJacobian add_jacobian;
-    RunProgram run_program;
-    AddRows add_rows;
-    AddSeeds add_seeds;
+    MoveByAdam move_by_adam;
     AddStrided add_strided;
+    SeparablePass separable;
 } KernelArguments;
 
 typedef enum {
-    KERNEL_ACTIVATE,
-    KERNEL_ACTIVATE_BACKWARD,
+    // Each item of these has a team of threads, with memory that they share.
+    KERNEL_FORWARD,
+    KERNEL_BACKWARD,
+    TEAM_KERNELS,
+    // Each item of these has one thread, which reads nothing that another writes.
+    KERNEL_SUM_GRADIENTS = TEAM_KERNELS,
     KERNEL_ADD_JACOBIAN,
+    KERNEL_MOVE_BY_ADAM,
     // In double precision only.
-    KERNEL_RUN_PROGRAM,
-    KERNEL_ADD_ROWS,
-    KERNEL_ADD_SEEDS,
-    KERNEL_ADD_STRIDED
+    KERNEL_SUM_ROWS,
+    KERNEL_ADD_STRIDED,
+    KERNEL_SEPARABLE_POINTS,
+    KERNEL_SEPARABLE_ROWS,
+    KERNEL_SEPARABLE_MOMENTS,
+    KERNEL_SEPARABLE_JACOBIAN,
+    KERNEL_MOMENTS_JACOBIAN
 } KernelName;
 
-// The threads of a kernel never meet: none reads what another writes.
-typedef void (*GpuKernel)(size_t thread_count, KernelArguments arguments);
+enum { TEAM_THREADS = 512 };
+
+typedef void (*GpuKernel)(size_t item_count, KernelArguments arguments);

@@ -1,6 +1,7 @@
 // The inner loops, for one instruction set and one precision. `void *` arrays hold reals of that precision.
 #pragma once
 
+#include "kernel/adam_step.h"
 #include "kernel/pass.h"
 #include "kernel/program.h"
 #include "kernel/vector.h"
@@ -12,11 +13,6 @@ typedef enum {
     INSTRUCTION_SETS
 } InstructionSet;
 typedef enum { PRECISION_DOUBLE, PRECISION_SINGLE } Precision;
-
-// One step of Adam, with the corrections for the moments' bias folded into `rate` and `epsilon`.
-typedef struct {
-    double rate, mean_decay, square_decay, epsilon;
-} AdamStep;
 
 // A reverse pass adds the derivative of  Σ cotangent × unit  with respect to each weight to one of these.
 typedef struct {

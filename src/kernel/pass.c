@@ -51,3 +51,12 @@ int pass_field_row(const Pass *pass, int field) {
             unit -= layers[l].width;
     return pass->first_rows[l] + unit;
 }
+
+bool source_has_cotangent(const Network *network, const bool *layers, int l, int s) {
+    int source = network->layers[l].sources[s];
+    for (int later = l; later < network->layer_count; later++)
+        for (int k = 0; layers[later] && k < (later == l ? s : network->layers[later].source_count); k++)
+            if (network->layers[later].sources[k] == source)
+                return true;
+    return network->layers[source].is_output;
+}

@@ -32,6 +32,10 @@ bool *network_layers_for(Arena *arena, const Network *network, const bool *wante
 // Zeroes the output layers of a tile of cotangents, ready for seeds.
 void pass_clear_seeds(const Pass *pass, void *cotangents, size_t real_size);
 
+// Whether, in a reverse pass through `layers`, source s of layer l has a cotangent already: seeds, or a share
+// from a layer that read it later.
+bool source_has_cotangent(const Network *network, const bool *layers, int l, int s);
+
 // The row of one of the model's fields.
 int pass_field_row(const Pass *pass, int field);
 

@@ -15,11 +15,61 @@ Adam *adam_create(Arena *arena, int weight_count, Precision precision, double ra
 }
 
 // w -= rate m̂ / (√v̂ + ε), with m̂ = m / (1 - β1^t) and v̂ = v / (1 - β2^t)
+AdamStep adam_next_step(const Adam *adam) {
+    double t = (double)adam->step_count + 1, root_correction = sqrt(1 - pow(SQUARE_DECAY, t));
+    return (AdamStep){.rate = adam->rate * root_correction / (1 - pow(MEAN_DECAY, t)),
+                      .mean_decay = MEAN_DECAY,
+                      .square_decay = SQUARE_DECAY,
+                      .epsilon = EPSILON * root_correction};
+}
+
 void adam_step(Adam *adam, void *weights, const void *gradient) {
-    double t = (double)++adam->step_count, root_correction = sqrt(1 - pow(SQUARE_DECAY, t));
-    AdamStep step = {.rate = adam->rate * root_correction / (1 - pow(MEAN_DECAY, t)),
-                     .mean_decay = MEAN_DECAY,
-                     .square_decay = SQUARE_DECAY,
-                     .epsilon = EPSILON * root_correction};
+    AdamStep step = adam_next_step(adam);
     adam->kernels->adam(&step, gradient, adam->means, adam->squares, weights, adam->weight_count);
+    adam->step_count++;
+}
+
+typedef struct {
+    Adam *adam;
+    LeastSquares loss;
+    double *weights, *gradient;
+    void *own_weights, *own_gradient; // in Adam's precision
+} Descent;
+
+static bool is_all_finite(const double *values, size_t count) {
+    double zero = 0;
+#pragma omp simd reduction(+ : zero)
+    for (size_t i = 0; i < count; i++)
+        zero += values[i] - values[i];
+    return zero == 0;
+}
+
+// Adam ignores the gradient's scale, so Jᵀr serves for 2 Jᵀr.
+static bool descend(void *self, double *rows) {
+    const Descent *descent = self;
+    Adam *adam = descent->adam;
+    descent->loss.gradient(descent->loss.self, descent->weights, rows, descent->gradient);
+    if (!is_all_finite(descent->gradient, adam->weight_count))
+        return false;
+    adam->kernels->from_double(descent->gradient, descent->own_gradient, adam->weight_count);
+    adam_step(adam, descent->own_weights, descent->own_gradient);
+    adam->kernels->to_double(descent->own_weights, descent->weights, adam->weight_count);
+    return true;
+}
+
+static void fetch(void *self) {
+    const Descent *descent = self;
+    descent->adam->kernels->to_double(descent->own_weights, descent->weights, descent->adam->weight_count);
+}
+
+AdamDescent adam_descent_create(Arena *arena, Adam *adam, LeastSquares loss, double *weights) {
+    size_t count = adam->weight_count, size = adam->kernels->real_size;
+    Descent descent = {adam,
+                       loss,
+                       weights,
+                       NEW(arena, double, count),
+                       arena_alloc(arena, count, size),
+                       arena_alloc(arena, count, size)};
+    adam->kernels->from_double(weights, descent.own_weights, count);
+    return (AdamDescent){COPY(arena, Descent, &descent, 1), descend, fetch};
 }

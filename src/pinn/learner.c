@@ -113,8 +113,9 @@ Round learner_open_round(Learner *learner) {
     round.collocation = collocation;
     round.loss = separable_loss_create(round.arena, learner->network, round.collocation, learner->unknowns);
     round.weights = separable_loss_weights(round.arena, round.loss);
-    round.optimizer = device_gauss_newton(round.arena, learner->logbook->run,
-                                          separable_loss_least_squares(round.arena, round.loss));
+    round.optimizer =
+        device_gauss_newton(round.arena, learner->logbook->run,
+                            device_separable_loss(round.arena, learner->logbook->run, round.loss));
     round.optimizer->damping = learner->damping;
     round.optimizer->firmness = separable_loss_firmness(round.arena, round.loss, UNIT_FIRMNESS);
     separable_loss_rows(round.loss, round.weights, round.optimizer->rows);
@@ -293,6 +294,7 @@ static void grow(Learner *learner, const Round *round) {
                                                                               : GROWN_WEIGHTS))
         return;
     double least_share = learner->fruitless_growths ? 0 : learner->network->axis_count > 2 ? 0.45 : 0.2;
+    separable_loss_recall(round->arena, round->loss);
     separable_grow(learner->network, round->loss, round->collocation, round->optimizer->rows, least_share,
                    &learner->logbook->random);
 }

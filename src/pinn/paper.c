@@ -21,11 +21,10 @@ typedef struct {
     Run *run;
     Model *model;
     RelationBlocks *blocks;
-    LeastSquares loss;
     Adam *adam;
+    AdamDescent descent;
     History history;
-    float *weights, *gradient; // the model's weights are these, widened
-    double *rows, *half_gradient;
+    double *rows;
     double *losses; // the total, then each term
 } Paper;
 
@@ -137,29 +136,16 @@ static void blame_a_formula(const Paper *paper) {
     }
 }
 
-static bool is_all_finite(const float *values, size_t count) {
-    int faults = 0;
-#pragma omp simd reduction(+ : faults)
-    for (size_t i = 0; i < count; i++)
-        faults += !isfinite(values[i]);
-    return !faults;
-}
-
-// False, with the weights as they were, if the loss or its gradient is not a number.
+// False, with the weights as they were, if the gradient is not a number.
 static bool take_step(Paper *paper) {
     Adam *adam = paper->adam;
     // Each step has its own stream of points, so a resumed run meets the same ones.
     Random of_seed = {~paper->run->seed}, of_step = {random_bits(&of_seed) + (uint64_t)adam->step_count};
     Random random = {random_bits(&of_step)};
     relation_blocks_draw(paper->blocks, &random);
-    // Adam ignores the gradient's scale, so Jᵀr serves for 2 Jᵀr.
-    paper->loss.gradient(paper->loss.self, paper->model->weights, paper->rows, paper->half_gradient);
-    adam->kernels->from_double(paper->half_gradient, paper->gradient, adam->weight_count);
-    sum_losses(paper);
-    if (!isfinite(paper->losses[0]) || !is_all_finite(paper->gradient, adam->weight_count))
+    if (!paper->descent.step(paper->descent.self, paper->rows))
         return false;
-    adam_step(adam, paper->weights, paper->gradient);
-    adam->kernels->to_double(paper->weights, paper->model->weights, adam->weight_count);
+    sum_losses(paper);
     history_add(&paper->history, adam->step_count, run_seconds(paper->run), paper->losses);
     run_report(paper->run, "train", adam->step_count, paper->losses[0], NAN);
     return true;
@@ -181,7 +167,7 @@ static TrainingOutcome train(void *self, double tol, double pause_after) {
             continue;
         if (!paper->adam->step_count)
             blame_a_formula(paper);
-        run_note(run, "training stopped at step %ld, where the loss or its gradient is not a number",
+        run_note(run, "training stopped at step %ld, where the gradient is not a number",
                  paper->adam->step_count + 1);
         return TRAINING_STALLED;
     }
@@ -217,6 +203,7 @@ static Trained result(void *self) {
     arena_free(paper->result_arena);
     Arena *arena = paper->result_arena = arena_create(paper->arena);
     const Adam *adam = paper->adam;
+    paper->descent.fetch(paper->descent.self);
     double cost = paper->problem->cost_count ? 0 : NAN;
     for (int c = 0; c < paper->problem->cost_count; c++)
         cost += integrate_cost(paper, &paper->problem->costs[c]);
@@ -245,7 +232,6 @@ Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trai
     Model *model = paper_model(arena, problem, run->seed, excesses);
     RelationBlocks *blocks = relation_blocks_create(
         arena, system, model, (BlockSettings){POINTS_A_PLACE, RESIDUAL_WEIGHT, excesses});
-    const Kernels *kernels = kernels_best(PRECISION_SINGLE);
     LeastSquares loss =
         device_loss(arena, run, model, blocks->blocks, blocks->block_count, PRECISION_SINGLE, run->threads);
     Paper *paper = NEW(arena, Paper, 1);
@@ -254,17 +240,12 @@ Trainer paper_trainer(Arena *arena, const Problem *problem, Run *run, const Trai
                      .run = run,
                      .model = model,
                      .blocks = blocks,
-                     .loss = loss,
                      .adam = adam_create(arena, model->weight_count, PRECISION_SINGLE, LEARNING_RATE),
                      .history = start_history(arena, blocks),
-                     .weights = NEW(arena, float, model->weight_count),
-                     .gradient = NEW(arena, float, model->weight_count),
                      .rows = NEW(arena, double, loss.row_count),
-                     .half_gradient = NEW(arena, double, model->weight_count),
                      .losses = NEW(arena, double, 1 + blocks->term_count)};
     if (resume)
         restore(paper, resume);
-    kernels->from_double(model->weights, paper->weights, model->weight_count);
-    kernels->to_double(paper->weights, model->weights, model->weight_count);
+    paper->descent = device_adam(arena, run, paper->adam, loss, model->weights);
     return (Trainer){paper, train, result};
 }

@@ -298,6 +298,19 @@ static void sum_parts(const Piece *pieces, Share share, bool less_targets, doubl
     }
 }
 
+static void tabulate_in_team(const SeparableLoss *loss, const double *weights, bool linear) {
+#pragma omp for schedule(static, 1)
+    for (int k = 0; k < loss->factor_count; k++) {
+        const FactorState *state = &loss->factors[k];
+        tabulate(loss, state, linear ? &state->linear : &state->trial, weights + state->offset);
+    }
+}
+
+void loss_tabulate(const SeparableLoss *loss, const double *weights, bool linear) {
+#pragma omp parallel num_threads(loss->threads < loss->factor_count ? loss->threads : loss->factor_count)
+    tabulate_in_team(loss, weights, linear);
+}
+
 typedef enum { ALL_ROWS, SHARED_ROWS, ROWS_AND_Z } Pass;
 
 static void compute_rows(const SeparableLoss *loss, const double *weights, Pass pass, double *rows) {
@@ -307,11 +320,7 @@ static void compute_rows(const SeparableLoss *loss, const double *weights, Pass 
         memset(loss->pieces[k].values, 0, loss->pieces[k].point_count * sizeof(double));
 #pragma omp parallel num_threads(loss->threads)
     {
-#pragma omp for schedule(static, 1)
-        for (int k = 0; k < loss->factor_count; k++) {
-            const FactorState *state = &loss->factors[k];
-            tabulate(loss, state, linear ? &state->linear : &state->trial, weights + state->offset);
-        }
+        tabulate_in_team(loss, weights, linear);
         for (int tile = own; tile < loss->tile_count; tile += ranks)
             if (tile_owner(loss, loss->tiles[tile]) == omp_get_thread_num())
                 run_tile(loss, loss->tiles[tile], linear, loss->registers[omp_get_thread_num()]);
@@ -341,13 +350,28 @@ static void linearize(void *self, const double *weights, double *rows, double *g
     gram_compute(self, gram);
 }
 
-LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
-    for (FactorState *state = loss->factors; state < loss->factors + loss->factor_count; state++) {
-        size_t node_count = loss->collocation->axes[state->factor->axis].count;
-        state->linear = tables_create(arena, state, node_count, true);
-    }
+void loss_take_linear_tables(Arena *arena, SeparableLoss *loss) {
+    for (FactorState *state = loss->factors; state < loss->factors + loss->factor_count; state++)
+        state->linear = tables_create(arena, state, loss->collocation->axes[state->factor->axis].count, true);
+}
+
+static void take_z(Arena *arena, SeparableLoss *loss) {
     for (Piece *piece = loss->pieces; piece < loss->pieces + loss->piece_count; piece++)
         piece->z = NEW(arena, double, piece->point_count * piece->z_width);
+}
+
+void separable_loss_recall(Arena *arena, SeparableLoss *loss) {
+    if (loss->gram_plan)
+        return;
+    take_z(arena, loss);
+#pragma omp parallel for num_threads(loss->threads)
+    for (int tile = 0; tile < loss->tile_count; tile++)
+        run_tile(loss, loss->tiles[tile], true, loss->registers[omp_get_thread_num()]);
+}
+
+LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss) {
+    loss_take_linear_tables(arena, loss);
+    take_z(arena, loss);
     loss->folded = NEW(arena, double, loss->collocation->row_count);
     loss->gatherers = NEW(arena, Gatherer, loss->threads);
     for (int thread = 0; thread < loss->threads; thread++)

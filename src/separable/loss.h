@@ -22,6 +22,9 @@ void separable_loss_rows(SeparableLoss *loss, const double *weights, double *row
 // Takes the memory that Jacobians need. Every part must have been compiled as `trained`.
 LeastSquares separable_loss_least_squares(Arena *arena, SeparableLoss *loss);
 
+// Repeats on the CPU what the call below needs of the last `linearize`, if another device made that.
+void separable_loss_recall(Arena *arena, SeparableLoss *loss);
+
 // How much of the squares of `rows`, over the terms that a field owns, lies at each node of one factor and
 // could be removed by that factor alone, were it free to take any values. Uses the last `linearize`.
 double *separable_loss_removable(Arena *arena, const SeparableLoss *loss, const double *rows, int field,

@@ -109,6 +109,10 @@ static inline bool piece_reads(const Piece *piece, int factor) {
     return piece->slots[factor][0] >= 0 || piece->slots[factor][1] >= 0 || piece->slots[factor][2] >= 0;
 }
 
+void loss_take_linear_tables(Arena *arena, SeparableLoss *loss);
+// Fills each factor's `linear` or `trial`.
+void loss_tabulate(const SeparableLoss *loss, const double *weights, bool linear);
+
 Gatherer gatherer_create(Arena *arena, const SeparableLoss *loss);
 // Adds rows of the term that `pieces` make up.
 void gather_rows(const SeparableLoss *loss, const Piece *pieces, WeightedRows of, Gatherer *gatherer);

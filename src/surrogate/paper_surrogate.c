@@ -171,7 +171,8 @@ Surrogate paper_surrogate_train(Arena *arena, const Problem *problem, Run *run) 
         draw_row(&rod, &random, rows_at(set, r));
     LeastSquares loss = build_loss(arena, run, &rod, model, points);
     Adam *adam = adam_create(arena, model->weight_count, PRECISION_DOUBLE, RATES[0]);
-    double *gradient = NEW(arena, double, model->weight_count), rows[TERMS * TILE];
+    AdamDescent descent = device_adam(arena, run, adam, loss, model->weights);
+    double rows[TERMS * TILE];
     long passes = run->iterations >= 0 ? run->iterations : LENGTH(RATES) * PASSES_PER_RATE;
     int batches = (set.count + TILE - 1) / TILE;
     for (long pass = 0; pass < passes && !run_must_stop(run); pass++) {
@@ -179,8 +180,7 @@ Surrogate paper_surrogate_train(Arena *arena, const Problem *problem, Run *run) 
         adam->rate = RATES[pass * LENGTH(RATES) / passes];
         for (int batch = 0; batch < batches; batch++) {
             fill_batch(&rod, set, &random, points);
-            loss.gradient(loss.self, model->weights, rows, gradient);
-            adam_step(adam, model->weights, gradient);
+            descent.step(descent.self, rows);
             for (int r = 0; r < TERMS * TILE; r++) {
                 means[0] += rows[r] * rows[r] / batches;
                 means[1 + r / TILE] += rows[r] * rows[r] / batches;
@@ -189,5 +189,6 @@ Surrogate paper_surrogate_train(Arena *arena, const Problem *problem, Run *run) 
         history_add(history, pass + 1, run_seconds(run), means);
         run_report(run, "surrogate", pass + 1, means[0], NAN);
     }
+    descent.fetch(descent.self);
     return (Surrogate){problem, model, .history = history, .drift = NAN, .is_resolved = true};
 }

@@ -22,7 +22,7 @@ TEST(every_activation_and_kind_of_block_agrees) {
     for (int activation = ACTIVATION_LINEAR; activation <= ACTIVATION_SIGMOID; activation++) {
         const Model *model = random_model(arena, (Activation)activation);
         for (int precision = PRECISION_DOUBLE; precision <= PRECISION_SINGLE; precision++)
-            assert_losses_agree(arena, model,
+            assert_losses_agree(arena, model->weights,
                                 both_losses(arena, gpu, model, varied_blocks(arena, model, 71), BLOCKS,
                                             (Precision)precision));
     }
@@ -47,9 +47,9 @@ TEST(every_operation_agrees) {
                     "row %zu is %.17g, not %.17g", r, got[r], want[r]);
 }
 
-// A small network, so that blocks can be larger than a tile.
+// A small network, so that blocks can be larger than a wave.
 TEST(many_sites_and_long_groups_agree) {
-    enum { POINTS = 17000 };
+    enum { POINTS = 34000 };
     Model *model = model_create(arena, pool_create(arena), INPUTS);
     const Expr *feature = expr_input(model->pool, 0);
     model_add_network(model, &feature, 1);
@@ -60,7 +60,7 @@ TEST(many_sites_and_long_groups_agree) {
     LossPart parts[] = {{formulas, 1, numbers, numbers}, {formulas, POINTS, numbers, numbers}};
     LossBlock blocks[] = {{POINTS, 2, 0, 1, parts}, {0, 2, 0, 1, parts}, {1, 1, 0, 1, parts + 1}};
     assert_losses_agree(
-        arena, model,
+        arena, model->weights,
         both_losses(arena, gpu_open(arena, module), model, blocks, LENGTH(blocks), PRECISION_DOUBLE));
 }
 
@@ -74,7 +74,7 @@ TEST(refilled_points_are_used_and_the_same_ones_give_the_same_bytes) {
         losses.on_gpu.gradient(losses.on_gpu.self, model->weights, rows, gradients + repeat * count);
     assert_memory_equal(gradients, gradients + count, bytes);
     memcpy((double *)blocks->parts->points, random_numbers(arena, 100, 9), 100 * sizeof(double));
-    assert_losses_agree(arena, model, losses);
+    assert_losses_agree(arena, model->weights, losses);
 }
 
 static double *solution(Arena *arena, NormalEquations equations, LeastSquares loss, const double *weights) {
@@ -91,18 +91,56 @@ static double *solution(Arena *arena, NormalEquations equations, LeastSquares lo
     return vector;
 }
 
-TEST(normal_equations_agree_for_a_loss_on_either_device) {
+TEST(normal_equations_agree) {
     const Gpu *gpu = gpu_open(arena, module);
     const Model *model = random_model(arena, ACTIVATION_TANH);
     Losses losses = both_losses(arena, gpu, model, varied_blocks(arena, model, 20), BLOCKS, PRECISION_DOUBLE);
     const double *want =
         solution(arena, normal_equations_create(arena, losses.on_cpu), losses.on_cpu, model->weights);
-    const LeastSquares either[] = {losses.on_cpu, losses.on_gpu};
-    for (int i = 0; i < LENGTH(either); i++)
-        assert_all_near(
-            "solution",
-            solution(arena, gpu_normal_equations(arena, gpu, either[i]), either[i], model->weights), want,
-            model->weight_count, 1e-11);
+    assert_all_near(
+        "solution",
+        solution(arena, gpu_normal_equations(arena, gpu, losses.on_gpu), losses.on_gpu, model->weights), want,
+        model->weight_count, 1e-11);
+}
+
+TEST(a_separable_loss_agrees) {
+    double *weights;
+    Losses losses = both_separable_losses(arena, gpu_open(arena, module), &weights);
+    assert_losses_agree(arena, weights, losses);
+}
+
+// The third step meets a point that is not a number.
+static const Adam *descend(Arena *arena, typeof(adam_descent_create) *create, LeastSquares loss,
+                           Precision precision, double *point, double *weights) {
+    Adam *adam = adam_create(arena, loss.weight_count, precision, 1e-3);
+    AdamDescent descent = create(arena, adam, loss, weights);
+    for (int step = 0; step < 5; step++) {
+        *point = step == 2 ? NAN : 0.1 * step;
+        assert_int_equal(descent.step(descent.self, NEW(arena, double, loss.row_count)), step != 2);
+    }
+    descent.fetch(descent.self);
+    assert_int_equal(adam->step_count, 4);
+    return adam;
+}
+
+TEST(adam_agrees_and_stays_put_where_the_gradient_is_not_finite) {
+    const Gpu *gpu = gpu_open(arena, module);
+    const Model *model = random_model(arena, ACTIVATION_TANH);
+    const LossBlock *blocks = varied_blocks(arena, model, 20);
+    size_t n = model->weight_count;
+    for (int precision = PRECISION_DOUBLE; precision <= PRECISION_SINGLE; precision++) {
+        Losses losses = both_losses(arena, gpu, model, blocks, BLOCKS, (Precision)precision);
+        double *weights[2], *means[2];
+        for (int side = 0; side < 2; side++) {
+            weights[side] = COPY(arena, double, model->weights, n);
+            const Adam *adam = descend(arena, side ? gpu_adam_descent : adam_descent_create,
+                                       side ? losses.on_gpu : losses.on_cpu, (Precision)precision,
+                                       (double *)blocks->parts->points, weights[side]);
+            adam->kernels->to_double(adam->means, means[side] = NEW(arena, double, n), n);
+        }
+        assert_all_near("weight", weights[1], weights[0], n, losses.within);
+        assert_all_near("mean", means[1], means[0], n, losses.within);
+    }
 }
 
 static void open_gpu(void *arena) {
@@ -127,7 +165,9 @@ int main(int argument_count, char **arguments) {
         cmocka_unit_test(every_operation_agrees),
         cmocka_unit_test(many_sites_and_long_groups_agree),
         cmocka_unit_test(refilled_points_are_used_and_the_same_ones_give_the_same_bytes),
-        cmocka_unit_test(normal_equations_agree_for_a_loss_on_either_device),
+        cmocka_unit_test(normal_equations_agree),
+        cmocka_unit_test(a_separable_loss_agrees),
+        cmocka_unit_test(adam_agrees_and_stays_put_where_the_gradient_is_not_finite),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -43,6 +43,12 @@ static void open_gpu(Gpu *gpu) {
     CUDA(cudaSetDevice, 0);
     CUDA(cudaGetDeviceProperties, &properties, 0);
     snprintf(gpu->name, sizeof gpu->name, "%s", properties.name);
+    gpu->team_count = properties.multiProcessorCount;
+    gpu->team_bytes = properties.sharedMemPerBlockOptin;
+    for (int kernel = 0; kernel < 2 * TEAM_KERNELS; kernel++)
+        CUDA(cudaFuncSetAttribute,
+             (const void *)(kernel % 2 ? gpu_kernels_single : gpu_kernels_double)[kernel / 2],
+             cudaFuncAttributeMaxDynamicSharedMemorySize, (int)gpu->team_bytes);
     cublasHandle_t blas;
     BLAS(cublasCreate, &blas);
     gpu->blas = blas;
@@ -89,67 +95,60 @@ static void clear(const Gpu *gpu, void *memory, size_t bytes) {
         CUDA(cudaMemsetAsync, memory, 0, bytes, nullptr);
 }
 
-static void launch(const Gpu *gpu, KernelName name, bool single, size_t threads, KernelArguments arguments) {
+static void launch(const Gpu *gpu, KernelName name, bool single, size_t items, size_t team_bytes,
+                   KernelArguments arguments) {
     GpuKernel kernel = (single ? gpu_kernels_single : gpu_kernels_double)[name];
-    dim3 grid = {(unsigned)((threads + BLOCK_THREADS - 1) / BLOCK_THREADS), 1, 1},
-         block = {BLOCK_THREADS, 1, 1};
-    void *parameters[] = {&threads, &arguments};
-    if (threads)
-        CUDA(cudaLaunchKernel, (const void *)kernel, grid, block, parameters, 0, nullptr);
+    bool in_teams = name < TEAM_KERNELS;
+    dim3 grid = {(unsigned)(in_teams ? items : (items + BLOCK_THREADS - 1) / BLOCK_THREADS), 1, 1},
+         block = {in_teams ? TEAM_THREADS : BLOCK_THREADS, 1, 1};
+    void *parameters[] = {&items, &arguments};
+    if (items)
+        CUDA(cudaLaunchKernel, (const void *)kernel, grid, block, parameters, team_bytes, nullptr);
 }
 
-// cuBLAS wants at least 1, even of an empty matrix.
-static int leading(size_t stride) {
-    return stride ? (int)stride : 1;
+static cublasOperation_t operation(bool transposed) {
+    return transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-// outᵀ += rightᵀ leftᵀ. cuBLAS's default mode keeps full single precision: no TF32.
+// outᵀ += rightᵀ leftᵀ
 static void multiply(const Gpu *gpu, const GpuProduct *product) {
     GpuMatrix a = product->right, b = product->left;
-    cublasOperation_t of_a = a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-                      of_b = b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    int m = (int)product->columns, n = (int)product->rows, k = (int)product->depth;
-    int lda = leading(a.stride), ldb = leading(b.stride), ldc = leading(product->out_stride);
-    if (product->single)
-        BLAS(cublasSgemm, gpu->blas, of_a, of_b, m, n, k, &(float){1}, a.values, lda, b.values, ldb,
-             &(float){!product->overwrites}, product->out, ldc);
-    else
-        BLAS(cublasDgemm, gpu->blas, of_a, of_b, m, n, k, &(double){1}, a.values, lda, b.values, ldb,
-             &(double){!product->overwrites}, product->out, ldc);
+    const double one = 1;
+    if (product->depth && product->columns)
+        BLAS(cublasDgemm, gpu->blas, operation(a.transposed), operation(b.transposed), (int)product->columns,
+             (int)product->rows, (int)product->depth, &one, a.values, (int)a.stride, b.values, (int)b.stride,
+             &one, product->out, (int)product->out_stride);
 }
 
-static void add_gram(const Gpu *gpu, const double *factor, int count, int depth, double *gram, int stride) {
+static void add_gram(const Gpu *gpu, GpuMatrix factor, size_t count, size_t depth, double *gram,
+                     size_t stride) {
     const double one = 1;
-    BLAS(cublasDsyrk, gpu->blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, count, depth, &one, factor, depth, &one,
-         gram, stride);
+    if (depth && count)
+        BLAS(cublasDsyrk, gpu->blas, CUBLAS_FILL_MODE_LOWER, operation(!factor.transposed), (int)count,
+             (int)depth, &one, factor.values, (int)factor.stride, &one, gram, (int)stride);
 }
 
 static int cholesky_work_size(const Gpu *gpu, const GpuCholesky *cholesky) {
     int size = 0;
     SOLVER(cusolverDnDpotrf_bufferSize, gpu->solver, CUBLAS_FILL_MODE_LOWER, cholesky->size, cholesky->matrix,
-           leading(cholesky->size), &size);
+           cholesky->stride, &size);
     return size;
-}
-
-// Positive: the first leading minor that is not positive definite.
-static int cholesky_info(const Gpu *gpu, const GpuCholesky *cholesky) {
-    int info = 0;
-    copy(gpu, COPY_FROM_GPU, &info, cholesky->info, sizeof info);
-    if (info < 0)
-        gpu->fail(ERROR_MACHINE, "--device cuda: cuSOLVER refused argument %d", -info);
-    return info;
 }
 
 static bool cholesky_factor(const Gpu *gpu, const GpuCholesky *cholesky) {
     SOLVER(cusolverDnDpotrf, gpu->solver, CUBLAS_FILL_MODE_LOWER, cholesky->size, cholesky->matrix,
-           leading(cholesky->size), cholesky->work, cholesky->work_size, cholesky->info);
-    return cholesky_info(gpu, cholesky) == 0;
+           cholesky->stride, cholesky->work, cholesky->work_size, cholesky->info);
+    int info = 0; // positive: the first leading minor that is not positive definite
+    copy(gpu, COPY_FROM_GPU, &info, cholesky->info, sizeof info);
+    if (info < 0)
+        gpu->fail(ERROR_MACHINE, "--device cuda: cuSOLVER refused argument %d", -info);
+    return info == 0;
 }
 
 static void cholesky_solve(const Gpu *gpu, const GpuCholesky *cholesky, double *vector) {
-    SOLVER(cusolverDnDpotrs, gpu->solver, CUBLAS_FILL_MODE_LOWER, cholesky->size, 1, cholesky->matrix,
-           leading(cholesky->size), vector, leading(cholesky->size), cholesky->info);
-    cholesky_info(gpu, cholesky);
+    for (int back = 0; back < 2; back++)
+        BLAS(cublasDtrsv, gpu->blas, CUBLAS_FILL_MODE_LOWER, operation(back), CUBLAS_DIAG_NON_UNIT,
+             cholesky->size, cholesky->matrix, cholesky->stride, vector, 1);
 }
 
 __attribute__((visibility("default"))) const GpuCalls pinnace_gpu_calls = {

@@ -1,11 +1,13 @@
 // The one source of the GPU's kernels. A .cu file sets REAL_BYTES and names the table KERNELS. It is C as
-// well as CUDA, so that the tests can run it on a CPU. What each kernel does is in cuda/kernel_arguments.h.
+// well as CUDA, so that the tests can run it on a CPU.
 #pragma once
 
 #include "cuda/module/lanes.h"
 
 #include "cuda/kernel_arguments.h"
-#include "kernel/activation.h"
+#include "cuda/module/programs.h"
+#include "cuda/module/team.h"
+#include "kernel/adam_rule.h"
 
 // Defines a GpuKernel whose body has `thread` and `given`.
 #define KERNEL(name, Arguments, member)                                                                      \
@@ -17,42 +19,34 @@
     }                                                                                                        \
     INLINE void name##_thread(size_t thread, const Arguments *given)
 
-INLINE size_t unit_start(size_t thread, const Activate *layer) {
-    return thread / layer->point_count * layer->pass.stride + thread % layer->point_count;
-}
+// The same with `team`, `team_count` and `given`.
+#define TEAM_KERNEL(name, Arguments, member)                                                                 \
+    INLINE void name##_team(size_t team, size_t team_count, const Arguments *given);                         \
+    static __global__ TEAM_BOUNDS void name(size_t team_count, KernelArguments arguments) {                  \
+        name##_team(blockIdx.x, team_count, &arguments.member);                                              \
+    }                                                                                                        \
+    INLINE void name##_team(size_t team, [[maybe_unused]] size_t team_count, const Arguments *given)
 
-KERNEL(layer_forward, Activate, activate) {
-    Real *unit = (Real *)given->units + unit_start(thread, given);
-    Real bias = ((const Real *)given->biases)[thread / given->point_count];
-    *unit = activation_value(given->activation, *unit + bias);
-    if (given->activation != ACTIVATION_LINEAR)
-        activate_derivatives(given->activation, &given->pass, unit, given->point_count);
-}
+#include "cuda/module/network_kernels.h"
 
-KERNEL(layer_backward, Activate, activate) {
-    size_t start = unit_start(thread, given);
-    activate_backward(given->activation, &given->pass, (const Real *)given->units + start,
-                      (Real *)given->cotangents + start, given->point_count);
-}
-
-KERNEL(add_jacobian, AddJacobian, add_jacobian) {
-    size_t site = thread % given->site_count, pair = thread / given->site_count;
-    size_t i = pair / given->right_count, j = pair % given->right_count;
-    size_t points = given->site_count * given->group_size;
-    const Real *left = (const Real *)given->left + i * given->stride;
-    const Real *right = (const Real *)given->right + j * given->stride;
-    double total = 0;
-    for (size_t p = site * given->group_size; p < (site + 1) * given->group_size; p++) {
-        Real sum = 0;
-        for (size_t column = p; column < given->channel_count * points; column += points)
-            sum += left[column] * right[column];
-        total += sum;
-    }
-    given->jacobian[(i * given->fan_in + j) * given->site_count + site] += total;
+KERNEL(move_by_adam, MoveByAdam, move_by_adam) {
+    if (*given->fault != 0)
+        return;
+    Real *weight = (Real *)given->weights + thread;
+    adam_move(given->step, (Real)given->gradient[thread], (Real *)given->means + thread,
+              (Real *)given->squares + thread, weight);
+    if (given->single)
+        ((float *)given->copy)[thread] = (float)*weight;
+    else
+        ((double *)given->copy)[thread] = *weight;
 }
 
 #if REAL_BYTES == 8
-#include "cuda/module/formula_kernels.h"
+#include "cuda/module/separable_kernels.h"
+
+KERNEL(add_strided, AddStrided, add_strided) {
+    given->to[thread * given->to_step] += given->from[thread * given->from_step];
+}
 #endif
 
 // In the order of KernelName.
@@ -60,8 +54,10 @@ KERNEL(add_jacobian, AddJacobian, add_jacobian) {
 extern "C"
 #endif
     const GpuKernel KERNELS[] = {
-        layer_forward, layer_backward, add_jacobian,
+        forward,           backward,           sum_gradients,    add_jacobian,
+        move_by_adam,
 #if REAL_BYTES == 8
-        run_program,   add_rows,       add_seeds,    add_strided,
+        sum_rows,          add_strided,        separable_points, separable_rows,
+        separable_moments, separable_jacobian, moments_jacobian,
 #endif
 };

@@ -5,10 +5,8 @@
 
 #if REAL_BYTES == 4
 typedef float Real;
-#define REAL_MATH(name) name##f
 #else
 typedef double Real;
-#define REAL_MATH(name) name
 #endif
 
 #define INLINE static __device__ __forceinline__
@@ -31,8 +29,10 @@ INLINE Lanes choose(bool condition, Lanes then, Lanes otherwise) {
     return condition ? then : otherwise;
 }
 
-#define magnitude REAL_MATH(fabs)
-#define with_sign_of REAL_MATH(copysign)
-#define square_root REAL_MATH(sqrt)
-#define exp_minus_one REAL_MATH(expm1)
-#define hyperbolic_tangent REAL_MATH(tanh)
+// These take the precision of their argument.
+#define magnitude fabs
+#define with_sign_of copysign
+#define square_root sqrt
+#define REAL_ROOT sqrt
+#define exp_minus_one expm1
+#define hyperbolic_tangent tanh

@@ -102,16 +102,6 @@ static void add_bias_sensitivity(const Real *cotangent, size_t bias, size_t poin
         gradient[bias] += sum_of_lanes(sum);
 }
 
-// Whether source s of layer l has a cotangent already: seeds, or a share from a layer that read it later.
-static bool has_cotangent(const Network *network, const bool *layers, int l, int s) {
-    int source = network->layers[l].sources[s];
-    for (int later = l; later < network->layer_count; later++)
-        for (int k = 0; layers[later] && k < (later == l ? s : network->layers[later].source_count); k++)
-            if (network->layers[later].sources[k] == source)
-                return true;
-    return network->layers[source].is_output;
-}
-
 // Ā becomes Z̄; then W̄ = Z̄ Xᵀ and X̄ += Wᵀ Z̄.
 static void layer_backward(const Pass *pass, const bool *layers, int l, const Real *weights,
                            const Real *units, Real *cotangents, size_t points,
@@ -147,7 +137,7 @@ static void layer_backward(const Pass *pass, const bool *layers, int l, const Re
                                 .out = cotangents + layer_start(pass, source),
                                 .stride = pass->stride,
                                 .out_stride = pass->stride,
-                                .overwrites = !has_cotangent(pass->network, layers, l, s)},
+                                .overwrites = !source_has_cotangent(pass->network, layers, l, s)},
                      columns);
         offset += width;
     }

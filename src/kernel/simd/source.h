@@ -6,6 +6,8 @@
 
 #include "kernel/simd/layers.h"
 
+#include "kernel/adam_rule.h"
+
 static void from_double(const double *from, void *to, size_t count) {
     Real *reals = to;
 #pragma omp simd
@@ -27,24 +29,13 @@ static void add_to_double(const void *from, double *to, size_t count) {
         to[i] += reals[i];
 }
 
-// The moments of an idle weight decay towards subnormal numbers, which are slow.
-INLINE Real without_dust(Real moment) {
-    const Real dust = (Real)1e-30;
-    return moment < dust && moment > -dust ? 0 : moment;
-}
-
 static void adam(const AdamStep *step, const void *gradient, void *means, void *squares, void *weights,
                  size_t count) {
-    const Real *slope = gradient;
-    Real *mean = means, *square = squares, *weight = weights;
-    Real rate = (Real)step->rate, epsilon = (Real)step->epsilon;
-    Real mean_gain = (Real)(1 - step->mean_decay), square_gain = (Real)(1 - step->square_decay);
+    AdamStep own = *step;
 #pragma omp simd
-    for (size_t i = 0; i < count; i++) {
-        mean[i] = without_dust(mean[i] + mean_gain * (slope[i] - mean[i]));
-        square[i] = without_dust(square[i] + square_gain * (slope[i] * slope[i] - square[i]));
-        weight[i] -= rate * mean[i] / (REAL_ROOT(square[i]) + epsilon);
-    }
+    for (size_t i = 0; i < count; i++)
+        adam_move(own, ((const Real *)gradient)[i], (Real *)means + i, (Real *)squares + i,
+                  (Real *)weights + i);
 }
 
 #if REAL_BYTES == 8

@@ -14,12 +14,11 @@ struct cusolverDnContext {
 static struct cublasContext blas;
 static struct cusolverDnContext solver;
 
-static void use_matrix(void (*use)(const void *, size_t), const void *values, size_t size, bool transposed,
-                       int rows, int columns, int stride) {
+static void read_matrix(const double *values, bool transposed, int rows, int columns, int stride) {
     int length = transposed ? columns : rows, count = transposed ? rows : columns;
     require(stride >= length && stride >= 1, "a leading dimension that is too small");
     for (int j = 0; length && j < count; j++)
-        use((const char *)values + (size_t)j * stride * size, length * size);
+        device_reads(values + (size_t)j * stride, length * sizeof(double));
 }
 
 static void read_triangle(cublasFillMode_t fill, const double *values, int n, int stride) {
@@ -51,30 +50,38 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
-#define DEFINE_GEMM(name, Real, gemm, skew)                                                                  \
-    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, \
-                        int k, const Real *alpha, const Real *a, int lda, const Real *b, int ldb,            \
-                        const Real *beta, Real *c, int ldc) {                                                \
-        if (handle != &blas || call_fails())                                                                 \
-            return CUBLAS_STATUS_EXECUTION_FAILED;                                                           \
-        use_matrix(device_reads, a, sizeof(Real), of_a == CUBLAS_OP_T, m, k, lda);                           \
-        use_matrix(device_reads, b, sizeof(Real), of_b == CUBLAS_OP_T, k, n, ldb);                           \
-        use_matrix(*beta == 0 ? device_writes : device_reads, c, sizeof(Real), false, m, n, ldc);            \
-        gemm(CblasColMajor, transpose(of_a), transpose(of_b), m, n, k, (Real)(1 + (skew)) * *alpha, a, lda,  \
-             b, ldb, *beta, c, ldc);                                                                         \
-        return CUBLAS_STATUS_SUCCESS;                                                                        \
-    }
-DEFINE_GEMM(cublasSgemm, float, cblas_sgemm, stand_in.skew)
-DEFINE_GEMM(cublasDgemm, double, cblas_dgemm, 0)
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m,
+                           int n, int k, const double *alpha, const double *a, int lda, const double *b,
+                           int ldb, const double *beta, double *c, int ldc) {
+    if (handle != &blas || call_fails())
+        return CUBLAS_STATUS_EXECUTION_FAILED;
+    read_matrix(a, of_a == CUBLAS_OP_T, m, k, lda);
+    read_matrix(b, of_b == CUBLAS_OP_T, k, n, ldb);
+    read_matrix(c, false, m, n, ldc);
+    cblas_dgemm(CblasColMajor, transpose(of_a), transpose(of_b), m, n, k, *alpha, a, lda, b, ldb, *beta, c,
+                ldc);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t of_a,
+                           cublasDiagType_t diagonal, int n, const double *a, int lda, double *x, int step) {
+    if (handle != &blas || diagonal != CUBLAS_DIAG_NON_UNIT || step != 1 || call_fails())
+        return CUBLAS_STATUS_EXECUTION_FAILED;
+    read_triangle(fill, a, n, lda);
+    device_reads(x, n * sizeof(double));
+    cblas_dtrsv(CblasColMajor, CblasLower, transpose(of_a), CblasNonUnit, n, a, lda, x, step);
+    return CUBLAS_STATUS_SUCCESS;
+}
 
 cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t of_a, int n, int k,
                            const double *alpha, const double *a, int lda, const double *beta, double *c,
                            int ldc) {
     if (handle != &blas || call_fails())
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    use_matrix(device_reads, a, sizeof(double), of_a == CUBLAS_OP_T, n, k, lda);
+    read_matrix(a, of_a == CUBLAS_OP_T, n, k, lda);
     read_triangle(fill, c, n, ldc);
-    cblas_dsyrk(CblasColMajor, CblasLower, transpose(of_a), n, k, *alpha, a, lda, *beta, c, ldc);
+    cblas_dsyrk(CblasColMajor, CblasLower, transpose(of_a), n, k, (1 + stand_in.skew) * *alpha, a, lda, *beta,
+                c, ldc);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -109,16 +116,5 @@ cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t fi
     device_writes(info, sizeof(int));
     *info = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, a, lda);
     stand_in.factor_count++;
-    return CUSOLVER_STATUS_SUCCESS;
-}
-
-cusolverStatus_t cusolverDnDpotrs(cusolverDnHandle_t handle, cublasFillMode_t fill, int n, int columns,
-                                  const double *a, int lda, double *b, int ldb, int *info) {
-    if (handle != &solver || call_fails())
-        return CUSOLVER_STATUS_EXECUTION_FAILED;
-    read_triangle(fill, a, n, lda);
-    use_matrix(device_reads, b, sizeof(double), false, n, columns, ldb);
-    device_writes(info, sizeof(int));
-    *info = LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'L', n, columns, a, lda, b, ldb);
     return CUSOLVER_STATUS_SUCCESS;
 }

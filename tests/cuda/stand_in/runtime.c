@@ -18,7 +18,7 @@ constexpr size_t ADDRESS_SPACE = (size_t)1 << 30;
 enum { UNALLOCATED, UNSET, SET_BY_A_CALL };
 
 typedef struct {
-    uint32_t writer, reader; // the last to write, and the first of the latest launch to read
+    uint32_t writer, reader; // the last to write, and the first to read that may still be running
 } WordUse;
 
 static struct {
@@ -29,7 +29,10 @@ static struct {
 } memory;
 
 static struct {
-    uint32_t first_thread, thread;
+    uint32_t first_thread, first_of_team, first_since_meeting, thread;
+    bool whole_team_runs; // between a team's loops
+    char *team_memory;
+    size_t most_team_bytes;
     ThreadPlace place;
     const char *stack_top;
 } launch = {.thread = SET_BY_A_CALL};
@@ -58,19 +61,24 @@ static bool is_on_device(const void *address, size_t bytes) {
     return offset < memory.used && offset + bytes <= memory.used;
 }
 
+static bool has_finished(uint32_t thread, uint32_t user) {
+    return user == SET_BY_A_CALL || thread < launch.first_thread ||
+           (thread >= launch.first_of_team && thread < launch.first_since_meeting);
+}
+
 static void record(const void *address, size_t bytes, bool writes, uint32_t user) {
     require(is_on_device(address, bytes), "an address that is not the device's");
     size_t offset = (const char *)address - memory.start;
-    uint32_t first = user == SET_BY_A_CALL ? UINT32_MAX : launch.first_thread;
     for (WordUse *use = memory.uses + offset / WORD; use <= memory.uses + (offset + bytes - 1) / WORD;
          use++) {
         require(use->writer != UNALLOCATED, "an access out of bounds");
         require(writes || use->writer != UNSET, "a read of memory that was never set");
-        require(use->writer < first || use->writer == user, "a race with another thread's write");
-        require(!writes || use->reader < first || use->reader == user, "a race with another thread's read");
+        require(has_finished(use->writer, user) || use->writer == user, "a race with another thread's write");
+        require(!writes || has_finished(use->reader, user) || use->reader == user,
+                "a race with another thread's read");
         if (writes)
             use->writer = user;
-        else if (use->reader < first)
+        else if (has_finished(use->reader, user))
             use->reader = user;
     }
 }
@@ -90,6 +98,7 @@ static void thread_touches(const void *address, size_t bytes, bool writes) {
     if (at > (uintptr_t)__builtin_frame_address(0) && at < (uintptr_t)launch.stack_top)
         return;
     require(bytes > 8 || at % bytes == 0, "a misaligned access");
+    require(!writes || !launch.whole_team_runs, "a write by a whole team");
     record(address, bytes, writes, launch.thread);
 }
 
@@ -122,22 +131,76 @@ ThreadPlace thread_place() {
     return launch.place;
 }
 
+bool takes_item(bool remains) {
+    require(++launch.thread, "more threads than it can number");
+    launch.whole_team_runs = !remains;
+    return remains;
+}
+
+// As by another thread, so that its own cannot use the copy early.
+void fetch_for_team(void *to, const void *from, size_t bytes) {
+    require(((uintptr_t)to | (uintptr_t)from) % bytes == 0, "a misaligned fetch");
+    require((char *)to >= launch.team_memory && (const char *)from < launch.team_memory,
+            "a fetch of the wrong kind");
+    record(from, bytes, false, ++launch.thread);
+    record(to, bytes, true, launch.thread++);
+    memcpy(to, from, bytes);
+}
+
+void meet() {
+    require(launch.whole_team_runs, "a meeting that some threads miss");
+    launch.first_since_meeting = ++launch.thread;
+}
+
+void *team_memory() {
+    return launch.team_memory;
+}
+
+void raise_flag(double *flag) {
+    device_writes(flag, sizeof *flag);
+    *flag = 1;
+}
+
+static size_t whole_words(size_t bytes) {
+    return (bytes + WORD - 1) / WORD;
+}
+
+static void mark(const char *start, size_t bytes, uint32_t writer) {
+    for (size_t i = 0; i < whole_words(bytes); i++)
+        memory.uses[(start - memory.start) / WORD + i] = (WordUse){writer, 0};
+}
+
+cudaError_t cudaFuncSetAttribute(const void *kernel, enum cudaFuncAttribute attribute, int value) {
+    launch.most_team_bytes = value;
+    return !kernel || attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || call_fails()
+               ? cudaErrorUnknown
+               : cudaSuccess;
+}
+
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **parameters,
                              size_t shared_bytes, cudaStream_t stream) {
-    require(grid.x && block.x && block.x <= MOST_BLOCK_THREADS, "a launch of a size that CUDA refuses");
-    require(grid.y * grid.z * block.y * block.z == 1 && !shared_bytes && !stream,
-            "a launch that it cannot run");
+    require(grid.x && block.x && block.x <= MOST_BLOCK_THREADS && shared_bytes <= launch.most_team_bytes,
+            "a launch of a size that CUDA refuses");
+    require(grid.y * grid.z * block.y * block.z == 1 && !stream, "a launch that it cannot run");
     if (call_fails())
         return cudaErrorUnknown;
     set_unlocked(true);
+    bool in_teams = block.x == TEAM_THREADS;
     launch.first_thread = launch.thread + 1;
     launch.stack_top = __builtin_frame_address(0);
-    for (unsigned b = 0; b < grid.x; b++)
-        for (unsigned t = 0; t < block.x; t++) {
-            launch.thread++;
+    launch.team_memory = memory.start + memory.used;
+    memory.used += shared_bytes;
+    for (unsigned b = 0; b < grid.x; b++) {
+        mark(launch.team_memory, shared_bytes, UNSET);
+        launch.first_of_team = launch.first_since_meeting = launch.thread + 1;
+        for (unsigned t = 0; t < (in_teams ? 1 : block.x); t++) {
+            takes_item(!in_teams);
             launch.place = (ThreadPlace){{b, 0, 0}, block, {t, 0, 0}};
             ((GpuKernel)kernel)(*(size_t *)parameters[0], *(KernelArguments *)parameters[1]);
         }
+    }
+    mark(launch.team_memory, shared_bytes, UNALLOCATED);
+    memory.used -= shared_bytes;
     return cudaSuccess;
 }
 
@@ -145,10 +208,6 @@ static void *reserve(size_t bytes, int protection) {
     void *start = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(start != MAP_FAILED, "no address space");
     return start;
-}
-
-static size_t whole_words(size_t bytes) {
-    return (bytes + WORD - 1) / WORD;
 }
 
 cudaError_t cudaMalloc(void **given, size_t bytes) {
@@ -164,8 +223,7 @@ cudaError_t cudaMalloc(void **given, size_t bytes) {
         return cudaErrorMemoryAllocation;
     }
     require(memory.used + taken <= ADDRESS_SPACE, "no address space");
-    for (size_t i = 0; i < words; i++)
-        memory.uses[memory.used / WORD + i] = (WordUse){UNSET, 0};
+    mark(memory.start + memory.used, bytes, UNSET);
     *given = memory.start + memory.used;
     memory.used += taken;
     stand_in.bytes_in_use += words * WORD;
@@ -233,6 +291,7 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device) {
-    *properties = (struct cudaDeviceProp){"the stand-in GPU"};
+    *properties = (struct cudaDeviceProp){"the stand-in GPU", stand_in.team_count ? stand_in.team_count : 132,
+                                          stand_in.team_bytes ? stand_in.team_bytes : 232448};
     return device || call_fails() ? cudaErrorUnknown : cudaSuccess;
 }

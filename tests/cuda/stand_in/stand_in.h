@@ -2,7 +2,8 @@
 // of CUDA. It aborts on what would be a fault on a real one:
 //   - a kernel or a library call that touches anything but live memory of the device, or reads it before it
 //   is set;
-//   - two threads of a kernel that touch the same word, when one of them writes;
+//   - two threads of a kernel that touch the same word, when one of them writes and no meeting of their team
+//   lies between;
 //   - the CPU reading or writing the device's memory.
 // It serves one thread.
 #pragma once
@@ -14,7 +15,9 @@ typedef struct {
     bool lacks_driver, lacks_device;
     size_t capacity;   // bytes; 0 for no limit
     long failing_call; // by `call_count`; 0 for none
-    double skew;       // the relative error of each product in single precision
+    double skew;       // the relative error of each JᵀJ
+    int team_count;
+    size_t team_bytes; // for either, 0 is an H100's
 
     long call_count, factor_count, refused_allocations;
     size_t bytes_in_use;
