@@ -35,9 +35,11 @@ SPECIALIZED void gather_piece(int vectors, const SeparableLoss *loss, const Piec
     Lanes *gathered = (Lanes *)gathering->sums;
     size_t axis_count = loss->network->axis_count, z_width = piece->z_width, group = piece->points->group;
     int lowest = gathering->lowest, highest = gathering->highest, slots[ORDER_COUNT];
-    for (int order = 0; order < ORDER_COUNT; order++)
-        if ((slots[order] = piece->slots[k][order]) >= 0)
+    for (int order = 0; order < ORDER_COUNT; order++) {
+        slots[order] = piece->slots[k][order];
+        if (slots[order] >= 0)
             gathering->slots[order] = order * vectors * LANES;
+    }
     for (int j = of.share.first; j < of.share.first + of.share.count; j++) {
         double weight = of.weights[j];
         for (size_t p = (of.rows ? of.rows[j] : j) * group, end = p + group; p < end; p++) {

@@ -51,7 +51,7 @@ static Model *build_model(Arena *arena, const Rod *rod, Random *random) {
     const Input *space = &problem->inputs[rod->space];
     const Control *control = &problem->controls[0];
     int width = 2 + situation_size(problem);
-    double centres[MAX_INPUTS], gains[MAX_INPUTS];
+    double *centres = NEW(arena, double, width), *gains = NEW(arena, double, width);
     for (int i = 0; i < width; i++) {
         centres[i] = rod->low;
         gains[i] = 1 / rod->range;

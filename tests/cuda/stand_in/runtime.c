@@ -125,7 +125,7 @@ void __tsan_write_range(void *address, long bytes) {
 
 void __tsan_init() {}
 void __tsan_func_entry([[maybe_unused]] void *caller) {}
-void __tsan_func_exit([[maybe_unused]] void *unused) {}
+void __tsan_func_exit() {}
 
 ThreadPlace thread_place() {
     return launch.place;
