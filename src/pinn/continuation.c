@@ -13,6 +13,7 @@ constexpr double NEAR = 6;
 // Of the tolerance, for the network's error and for the softening each.
 constexpr double SHARE = 0.7;
 constexpr double FIRST_SHARPNESS = 10;
+constexpr double FIRST_CURVED_SHARPNESS = 0.1; // so soft that the problem still has one stationary point
 constexpr double SHARPENING = 5;
 constexpr double LEAST_SHARPENING = 1.3;
 constexpr double MOST_SHARPNESS = 1e12;
@@ -90,7 +91,8 @@ static void start_attempt(Continuation *continuation) {
     continuation->foothold_progress = 0;
     continuation->progress = route_of(continuation) == ROUTE_DIRECT ? 1 : 0;
     continuation->stride = FIRST_STRIDE;
-    continuation->sharpness = FIRST_SHARPNESS;
+    continuation->sharpness =
+        continuation->relaxer.has_curved_limit ? FIRST_CURVED_SHARPNESS : FIRST_SHARPNESS;
     continuation->sharpening = SHARPENING;
     continuation->softness = (Softness){INFINITY, INFINITY, INFINITY};
     continuation->learner = level_learner(continuation, nullptr);
@@ -215,6 +217,10 @@ static double level_tolerance(const Continuation *continuation, double tol) {
 // After a level has been solved. True if training ends here, with `outcome`.
 static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOutcome *outcome) {
     Softness now = measure_softness(continuation), before = continuation->softness;
+    // A path straight through an obstacle is stationary too, and a long step can land on it.
+    if (continuation->relaxer.has_curved_limit && now.violation > fmax(before.violation, NEAR * tol) &&
+        sharpen_less(continuation))
+        return false;
     double error = continuation->learner->estimator->worst;
     bool fruitless = now.change > 0.9 * before.change && now.violation >= 0.9 * before.violation;
     int fruitless_levels =

@@ -13,7 +13,7 @@ static const Expr *rounded_ramp(ExprPool *pool, const Expr *x, double width) {
 static const Expr *penalty(SoftLimit limit) {
     ExprPool *pool = limit.problem->pool;
     const Expr *excess = rounded_ramp(pool, limit.problem->limits[limit.index].formula,
-                                      limit.reach * fmin(0.1, 3 / limit.sharpness));
+                                      limit.reach * fmin(limit.curved ? 0.003 : 0.1, 3 / limit.sharpness));
     return expr_scale(pool, limit.sharpness * limit.price / (2 * limit.reach * limit.reach),
                       expr_pow(pool, excess, 2));
 }

@@ -9,6 +9,7 @@ typedef struct {
     double reach; // how far g moves when the fields move by their sizes
     double price; // the cost's scale over the volume of the limit's place
     double sharpness;
+    bool curved; // g is not linear, and may describe an obstacle that is small beside its reach
 } SoftLimit;
 
 // μ g for a limit on one state, with the multiplier μ left open as a scalar after the unknowns; a rounded

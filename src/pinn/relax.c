@@ -14,15 +14,20 @@ static double place_volume(Arena *arena, const Relaxer *relaxer, const Place *pl
         .mean;
 }
 
+static bool is_curved(Arena *arena, ExprPool *pool, const Expr *formula) {
+    ExprList fields = expr_find(arena, &formula, 1, EXPR_FIELD);
+    for (int k = 0; k < fields.count; k++)
+        if (expr_partial(pool, formula, fields.items[k])->uses & USES_FIELD)
+            return true;
+    return false;
+}
+
 static bool is_nonlinear(Arena *arena, const System *system) {
     for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
          relation++)
-        for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++) {
-            ExprList fields = expr_find(arena, &part->formula, 1, EXPR_FIELD);
-            for (int k = 0; k < fields.count; k++)
-                if (expr_partial(system->problem->pool, part->formula, fields.items[k])->uses & USES_FIELD)
-                    return true;
-        }
+        for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++)
+            if (is_curved(arena, system->problem->pool, part->formula))
+                return true;
     return false;
 }
 
@@ -58,7 +63,9 @@ Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unkno
             gauge_read(gauge_create_placed(scratch, problem, &limit->place, limit->formula, false),
                        relaxer.scales, unknowns, true);
         relaxer.limit_reach[k] = reading_reach(problem, &reading, relaxer.scales);
+        relaxer.has_curved_limit |= relaxer.cost > 0 && is_curved(scratch, problem->pool, limit->formula);
     }
+    relaxer.nonlinear |= relaxer.has_curved_limit;
     for (const Relation *relation = system->relations; relation < system->relations + system->relation_count;
          relation++) {
         if (relation->kind != RELATION_STATIONARITY)
@@ -87,8 +94,12 @@ static Placed square_cost(Arena *arena, const Relaxer *relaxer, Placed deviation
 
 static SoftLimit soft_limit(Arena *arena, const Relaxer *relaxer, int k, double sharpness) {
     double volume = place_volume(arena, relaxer, &relaxer->problem->limits[k].place);
-    return (SoftLimit){relaxer->problem, k, relaxer->limit_reach[k], volume > 0 ? relaxer->cost / volume : 0,
-                       sharpness};
+    return (SoftLimit){relaxer->problem,
+                       k,
+                       relaxer->limit_reach[k],
+                       volume > 0 ? relaxer->cost / volume : 0,
+                       sharpness,
+                       is_curved(arena, relaxer->problem->pool, relaxer->problem->limits[k].formula)};
 }
 
 // The unknowns come first, then the limits' multipliers, then the strengths of each cost.

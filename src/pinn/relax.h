@@ -21,7 +21,7 @@ typedef struct {
     double *limit_reach; // [limit]: how far its formula moves when the fields move by their sizes
     bool *unpriced;      // [control]
     bool needs_sharpening;
-    bool nonlinear;
+    bool nonlinear, has_curved_limit;
 } Relaxer;
 
 Relaxer relaxer_create(Arena *arena, const Problem *problem, const double *unknowns);

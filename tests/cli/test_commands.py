@@ -251,3 +251,17 @@ def test_a_saddle_is_left_and_the_result_resumes() -> None:
     assert (found["status"], found["cost"]) == ("verified", pytest.approx(0.75, rel=1e-4))
     pinnace("solve", "even.yaml", "-o", "out", "--resume", "--iterations", found["iterations"])
     assert summary("out")["status"] == "verified"
+
+
+def test_a_path_goes_round_an_obstacle():
+    """The shortest way is two tangents and an arc, at a steady speed."""
+    write(
+        "round.yaml",
+        "domain: {t: [0, 2]}\nstates: [a, b]\ncontrols: [u, v]\nequations: [a_t = u, b_t = v]\n"
+        "conditions: {t = 0: [a = -1, b = 0.1], t = 2: [a = 1, b = 0], domain: a^2 + b^2 >= 0.25}\n"
+        "minimize: {domain: u^2 + v^2}\n",
+    )
+    pinnace("solve", "round.yaml", "-o", "out", "--tol", 0.02)
+    arc = math.pi - math.atan(0.1) - math.acos(0.5 / math.sqrt(1.01)) - math.acos(0.5)
+    length = math.sqrt(1.01 - 0.25) + math.sqrt(0.75) + 0.5 * arc
+    assert summary("out")["cost"] == pytest.approx(length**2 / 2, rel=0.01)
