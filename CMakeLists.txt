@@ -32,9 +32,9 @@ set(ENV{PKG_CONFIG_PATH} "$ENV{PKG_CONFIG_PATH}:/usr/lib/${CMAKE_LIBRARY_ARCHITE
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke yaml-0.1 jansson zlib)
-find_path(SUITESPARSE_HEADERS umfpack.h PATH_SUFFIXES suitesparse REQUIRED)
+find_path(SUITESPARSE_HEADERS klu.h PATH_SUFFIXES suitesparse REQUIRED)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-set(libraries PkgConfig::LIBRARIES OpenMP::OpenMP_C csv umfpack klu lbfgsb m ${CMAKE_DL_LIBS})
+set(libraries PkgConfig::LIBRARIES OpenMP::OpenMP_C csv klu lbfgsb m ${CMAKE_DL_LIBS})
 add_link_options(LINKER:--as-needed)
 
 # Writes those files as a list of src/base/embedded.h.

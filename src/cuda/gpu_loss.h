@@ -13,7 +13,7 @@ LeastSquares gpu_loss_create(Arena *arena, const Gpu *gpu, const Model *model, c
                              int block_count, Precision precision);
 
 // As adam_descent_create, for such a loss.
-AdamDescent gpu_adam_descent(Arena *arena, Adam *adam, LeastSquares loss, double *weights);
+AdamDescent gpu_adam_descent(Arena *arena, Adam *adam, LeastSquares problem, double *weights);
 
 // As separable_loss_least_squares.
 LeastSquares gpu_separable_loss(Arena *arena, const Gpu *gpu, SeparableLoss *loss);

@@ -11,7 +11,7 @@
 enum { FEWEST_ROWS = 32 };
 constexpr size_t MOST_JACOBIAN_BYTES = (size_t)4 << 30;
 
-static_assert((int)GPU_ORDERS == (int)ORDER_COUNT);
+static_assert(GPU_ORDERS == ORDER_COUNT);
 
 typedef struct {
     const Gpu *gpu;

@@ -3,7 +3,7 @@
 
 #include "cuda/network_arguments.h"
 
-enum { GPU_ORDERS = 3 };
+constexpr int GPU_ORDERS = 3;
 
 // Its tables start at these places among all the factors'.
 typedef struct {

@@ -40,7 +40,7 @@ static bool is_all_finite(const double *values, size_t count) {
     double zero = 0;
 #pragma omp simd reduction(+ : zero)
     for (size_t i = 0; i < count; i++)
-        zero += values[i] - values[i];
+        zero += 0 * values[i];
     return zero == 0;
 }
 
