@@ -14,6 +14,7 @@ constexpr double NEAR = 6;
 constexpr double SHARE = 0.7;
 constexpr double FIRST_SHARPNESS = 10;
 constexpr double FIRST_CURVED_SHARPNESS = 0.1; // so soft that the problem still has one stationary point
+constexpr double RIPPLE = 0.005;               // a violation this small may grow by chance
 constexpr double SHARPENING = 5;
 constexpr double LEAST_SHARPENING = 1.3;
 constexpr double MOST_SHARPNESS = 1e12;
@@ -210,6 +211,10 @@ static double level_tolerance(const Continuation *continuation, double tol) {
         return fmax(ROUGH, tol);
     if (!continuation->relaxer.needs_sharpening)
         return tol;
+    // Which side of an obstacle a path takes is decided by less than ROUGH.
+    if (continuation->relaxer.has_curved_limit && continuation->softness.violation > RIPPLE &&
+        !continuation->sharp_enough)
+        return ROUGH / 10;
     return fmax(SHARE * tol,
                 continuation->sharp_enough ? 0 : fmin(ROUGH, 0.2 * continuation->softness.change));
 }
@@ -218,7 +223,7 @@ static double level_tolerance(const Continuation *continuation, double tol) {
 static bool finish_or_sharpen(Continuation *continuation, double tol, TrainingOutcome *outcome) {
     Softness now = measure_softness(continuation), before = continuation->softness;
     // A path straight through an obstacle is stationary too, and a long step can land on it.
-    if (continuation->relaxer.has_curved_limit && now.violation > fmax(before.violation, NEAR * tol) &&
+    if (continuation->relaxer.has_curved_limit && now.violation > fmax(before.violation, RIPPLE) &&
         sharpen_less(continuation))
         return false;
     double error = continuation->learner->estimator->worst;
