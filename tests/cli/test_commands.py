@@ -253,7 +253,7 @@ def test_a_saddle_is_left_and_the_result_resumes() -> None:
     assert summary("out")["status"] == "verified"
 
 
-def test_a_path_goes_round_an_obstacle():
+def test_a_path_goes_round_an_obstacle() -> None:
     """The shortest way is two tangents and an arc, at a steady speed."""
     write(
         "round.yaml",
