@@ -310,3 +310,12 @@ const Form *form_create(Arena *arena, const Problem *problem) {
                 form->terms[i].origin.line);
     return form;
 }
+
+bool form_prices(const Form *form, const Expr *control) {
+    for (const Term *term = form->terms; term < form->terms + form->term_count; term++)
+        for (const JetPair *pair = term->pairs;
+             term->kind == TERM_COST && pair < term->pairs + term->pair_count; pair++)
+            if (pair->a == pair->b && term->jets[pair->a] == control)
+                return true;
+    return false;
+}

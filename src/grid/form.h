@@ -94,3 +94,6 @@ static inline bool form_axis_in(const Form *form, int axis, uint32_t coordinates
 static inline bool term_is_constraint(const Term *term) {
     return term->kind > TERM_COST;
 }
+
+// Whether a cost has a second derivative by the control.
+bool form_prices(const Form *form, const Expr *control);

@@ -93,7 +93,7 @@ double axis_density(const Form *form, int index, double at) {
     return problem->radial_power == 1 ? 2 * M_PI * at : 4 * M_PI * at * at;
 }
 
-static bool jumps_at(const Form *form, int index, double at) {
+bool data_jump_at(const Form *form, int index, double at) {
     const Problem *problem = form->problem;
     for (int i = 0; i < problem->break_count; i++)
         if (problem->breaks[i].coordinate == form->coordinates[index] && problem->breaks[i].at == at)
@@ -124,8 +124,9 @@ static void number_in_space(Arena *arena, const Form *form, Axis *axis, int inde
         Basis *basis = &axis->bases[kind];
         basis->nodes = NEW(arena, int, axis->point_count);
         for (int point = 0; point < axis->point_count; point++) {
-            bool shared = point > 0 && point % basis->size == 0 &&
-                          (kind == BASIS_STATE || !jumps_at(form, index, axis->edges[point / basis->size]));
+            bool shared =
+                point > 0 && point % basis->size == 0 &&
+                (kind == BASIS_STATE || !data_jump_at(form, index, axis->edges[point / basis->size]));
             basis->nodes[point] = shared ? basis->node_count - 1 : basis->node_count++;
         }
         if (wraps) {

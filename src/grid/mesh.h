@@ -43,6 +43,8 @@ Axis axis_create(Arena *arena, const Form *form, const Mesh *mesh, int index, Or
 // The geometry's weight at a position on an axis.
 double axis_density(const Form *form, int index, double at);
 
+bool data_jump_at(const Form *form, int index, double at);
+
 // A position, as an element and a fraction of it.
 typedef struct {
     int element;

@@ -197,20 +197,11 @@ static void start(Optimizer *optimizer, Arena *arena, double margin, bool by_act
         constraints_choose_active(optimizer->constraints, margin, 0);
 }
 
-static bool has_price(const Form *form, const Expr *control) {
-    for (const Term *term = form->terms; term < form->terms + form->term_count; term++)
-        for (const JetPair *pair = term->pairs;
-             term->kind == TERM_COST && pair < term->pairs + term->pair_count; pair++)
-            if (pair->a == pair->b && term->jets[pair->a] == control)
-                return true;
-    return false;
-}
-
 // Near the optimum, bounds on controls that have a price are found in fewer steps by guessing which hold.
 static bool suits_active_set(const Form *form) {
     bool bounded = false;
     for (const Term *term = form->terms; term < form->terms + form->term_count; term++) {
-        if (term_is_constraint(term) && (term->kind != TERM_BOUND || !has_price(form, term->jets[0])))
+        if (term_is_constraint(term) && (term->kind != TERM_BOUND || !form_prices(form, term->jets[0])))
             return false;
         bounded |= term->kind == TERM_BOUND;
     }

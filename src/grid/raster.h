@@ -19,6 +19,14 @@ Raster raster_gauss(Arena *arena, const Form *form, const Mesh *mesh, const int 
 // A grid's own rows and points.
 Raster raster_of_grid(Arena *arena, const Grid *grid);
 
+// The raster's weight at an index into the tensor of the axes from `first` up to `end`.
+static inline double raster_weight(const Raster *raster, int first, int end, size_t index) {
+    double weight = 1;
+    for (int a = end - 1; a >= first; index /= raster->counts[a--])
+        weight *= raster->weights[a][index % raster->counts[a]];
+    return weight;
+}
+
 // Of the samples less `less`, which may be null.
 Extent raster_extent(const Raster *raster, const double *samples, const double *less);
 

@@ -18,14 +18,6 @@ Roughness roughness_create(Arena *arena, const Mesh *mesh) {
     return roughness;
 }
 
-// The raster's weight at an index into the tensor of the axes from `first` up to `end`.
-static double weight_at(const Raster *raster, int first, int end, size_t index) {
-    double weight = 1;
-    for (int a = end - 1; a >= first; index /= raster->counts[a--])
-        weight *= raster->weights[a][index % raster->counts[a]];
-    return weight;
-}
-
 enum { TAIL_MODES = 2 };
 
 // One axis of a field: its samples are [outer][element][size][inner].
@@ -55,7 +47,7 @@ static void add_axis(Roughness *roughness, int axis, int element_count, const Ra
     for (int a = 0; a < axis; a++)
         outer_count *= raster->counts[a];
     for (size_t outer = 0; outer < outer_count; outer++) {
-        double weight = weight_at(raster, 0, axis, outer) / (scale * scale);
+        double weight = raster_weight(raster, 0, axis, outer) / (scale * scale);
         for (int element = 0; element < element_count; element++) {
             double tail = tail_of(lines, fine);
             for (int i = 0; i < lines->size; i++, fine += lines->inner, coarse += lines->inner) {
@@ -87,7 +79,7 @@ void roughness_add(Arena *arena, Roughness *roughness, const Raster *raster, con
         lines.inner_weights = NEW(scratch, double, 2 * lines.inner);
         lines.work = lines.inner_weights + lines.inner;
         for (size_t k = 0; k < lines.inner; k++)
-            lines.inner_weights[k] = weight_at(raster, a + 1, AXES, k);
+            lines.inner_weights[k] = raster_weight(raster, a + 1, AXES, k);
         add_axis(roughness, a, mesh->counts[a], raster, fine, coarse, &lines, scale);
     }
     arena_free(scratch);
@@ -98,6 +90,14 @@ void roughness_add_at(Roughness *roughness, const double at[AXES], double square
         Spot spot = axis_find(&(Axis){roughness->mesh.counts[a], .edges = roughness->mesh.edges[a]}, at[a]);
         roughness->squares[a][spot.element] += square;
         roughness->quarters[a][4 * spot.element + (int)fmin(4 * spot.unit, 3)] += square;
+    }
+}
+
+void roughness_add_scaled(Roughness *roughness, const Roughness *other, double scale) {
+    for (int a = 0; a < AXES; a++) {
+        size_t count = roughness->mesh.counts[a];
+        vector_add(count, 1 / (scale * scale), other->squares[a], roughness->squares[a]);
+        vector_add(4 * count, 1 / (scale * scale), other->quarters[a], roughness->quarters[a]);
     }
 }
 
@@ -126,6 +126,10 @@ static double sum_below(const Roughness *roughness, double limit, double *roughe
             *roughest = fmax(*roughest, square);
         }
     return sum;
+}
+
+double roughness_total(const Roughness *roughness) {
+    return sum_below(roughness, INFINITY, &(double){0});
 }
 
 static Mesh split(Arena *arena, const Form *form, const Roughness *roughness, double limit) {

@@ -21,6 +21,10 @@ void roughness_add(Arena *arena, Roughness *roughness, const Raster *raster, con
 // Counts an error at one position along each axis.
 void roughness_add_at(Roughness *roughness, const double at[AXES], double square);
 
+// Adds another on the same mesh, over `scale`.
+void roughness_add_scaled(Roughness *roughness, const Roughness *other, double scale);
+double roughness_total(const Roughness *roughness);
+
 // Makes all elements along the axis of the roughest one as rough as that.
 void roughness_spread(Roughness *roughness);
 

@@ -6,6 +6,7 @@
 #include "grid/descent.h"
 #include "grid/march.h"
 #include "grid/survey.h"
+#include "grid/switches.h"
 #include "grid/vector.h"
 
 enum { MOST_ROUNDS = 40, PATIENT_ROUNDS = 4, MOST_RETRIES = 3, MOST_TROUBLED_ROUNDS = 3 };
@@ -49,6 +50,8 @@ Study *study_create(Arena *arena, const Form *form, Run *run, bool optimizing, c
                                                                  : 2,
                                           in_space, in_space, in_space});
     mesh_see_features(arena, form, study->parameters, &study->mesh);
+    if (optimizing)
+        mesh_see_switches(arena, form, run->tol, &study->mesh);
     study->sizes = NEW(arena, double, study->field_count);
     study->errors = NEW(arena, double, study->field_count);
     return study;
@@ -187,6 +190,18 @@ static void read_field(const Study *study, const Solution *solution, int field, 
         *sample = *sample < control->min ? control->min : *sample > control->max ? control->max : *sample;
 }
 
+static void add_unseen_switches(Study *study) {
+    const Solution *fine = &study->solutions[FINE];
+    const Problem *problem = study->form->problem;
+    study->switches = NEW(study->sample_arena, Roughness, problem->control_count);
+    for (int c = 0; study->optimizing && c < problem->control_count; c++) {
+        int field = problem_control_field(problem, c);
+        study->switches[c] =
+            unseen_switches(study->sample_arena, &study->mesh, fine->grid, fine->values, field);
+        study->errors[field] = hypot(study->errors[field], sqrt(roughness_total(&study->switches[c])));
+    }
+}
+
 static void compare(Study *study) {
     int per_element[AXES], least = LEAST_SAMPLES[study->form->problem->coordinate_count];
     for (int a = 0; a < AXES; a++) {
@@ -213,6 +228,7 @@ static void compare(Study *study) {
             extent.rms < 1e-4 * natural && extent.rms < study->errors[field] / 10; // as the degree rises
         study->sizes[field] = vanishing ? natural : extent_scale(extent, natural);
     }
+    add_unseen_switches(study);
 }
 
 // With no controls there is one solution, and it meets the limits or does not.
@@ -280,6 +296,9 @@ Roughness study_roughness(const Study *study, const double *allowed) {
         roughness_add(study->sample_arena, &roughness, &study->raster, study->samples[FINE] + field * size,
                       study->samples[COARSE] + field * size, degrees, allowed[field]);
     }
+    for (int c = 0; study->optimizing && c < study->form->problem->control_count; c++)
+        roughness_add_scaled(&roughness, &study->switches[c],
+                             allowed[problem_control_field(study->form->problem, c)]);
     if (study->rounds >= PATIENT_ROUNDS && !study_is_resolved(study)) // what it damps away looks smooth
         roughness_spread(&roughness);
     return roughness;

@@ -43,9 +43,10 @@ typedef struct {
     GridScales scales;
     Arena *sample_arena;
     Raster raster;
-    double *samples[2]; // [level][field][raster point], if the outcome is not OUTCOME_FAILED
-    double *sizes;      // [field]: what its errors are measured against
-    double *errors;     // [field]: the RMS difference of the two solutions
+    double *samples[2];  // [level][field][raster point], if the outcome is not OUTCOME_FAILED
+    double *sizes;       // [field]: what its errors are measured against
+    double *errors;      // [field]: the RMS difference of the two solutions, and the next
+    Roughness *switches; // [control]: its unseen_switches
 } Study;
 
 // If it is not `optimizing`, it solves the equations under given controls. Both arrays are copied.

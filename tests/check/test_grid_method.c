@@ -57,6 +57,24 @@ TEST(reaches_the_tolerance_within_bounds) {
     assert_int_equal(answer.history->row_count, answer.iterations);
 }
 
+// Just after an edge of the first mesh, or just after the start, a switch lies before the first stage of any
+// degree.
+TEST(finds_a_switch_that_lies_just_after_the_start_of_a_step) {
+    const double times[] = {0.502, 0.002};
+    for (int k = 0; k < LENGTH(times); k++) {
+        const Problem *problem = parsed(
+            arena,
+            text_format(
+                arena,
+                "domain: {t: [0, 1]}\nstates: [y]\ncontrols: {u: {min: 0, max: 1}}\nequations: [y_t = u]\n"
+                "conditions: {t = 0: y = 0}\nminimize: {domain: (%g - t)*u + 1e-6*y}",
+                times[k]));
+        GridAnswer answer = solved(arena, problem, 1e-2);
+        assert_near(value_at(arena, answer.model, 1, (double[]){times[k] - 5e-4}), 0, 0.01);
+        assert_near(value_at(arena, answer.model, 1, (double[]){times[k] + 5e-4}), 1, 0.01);
+    }
+}
+
 TEST(stops_at_the_iterations_asked_and_goes_on_from_there) {
     const Problem *problem = parsed(arena, RADIATING);
     Run *run = run_with(arena, 1e-3);
@@ -219,6 +237,7 @@ TEST(refuses_by_name_what_it_cannot_do) {
 int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reaches_the_tolerance_within_bounds),
+        cmocka_unit_test(finds_a_switch_that_lies_just_after_the_start_of_a_step),
         cmocka_unit_test(stops_at_the_iterations_asked_and_goes_on_from_there),
         cmocka_unit_test(finds_where_a_distributed_control_rests_on_its_bound),
         cmocka_unit_test(resolves_data_that_disagree_at_a_corner),
