@@ -25,6 +25,8 @@ typedef struct {
     bool out_of_time;
     bool off_balance; // the trainer has been given lopsided guesses
     Trained trained;
+    Answer *nearest; // the best miss that a glance at the grid has seen, or null
+    Arena *nearest_arena;
 } Solver;
 
 static Trainer start_trainer(Solver *solver) {
@@ -88,6 +90,16 @@ static bool took_all_steps(const Solver *solver) {
     return asked >= 0 && solver->trained.iterations >= asked;
 }
 
+static void keep_nearest(Solver *solver, Verdict verdict) {
+    arena_free(solver->nearest_arena);
+    Arena *arena = solver->nearest_arena = arena_create(solver->job->arena);
+    Answer answer = trained_answer(arena, solver);
+    answer.verdict = verdict;
+    answer.verdict.cost = isnan(verdict.cost) ? solver->trained.cost : verdict.cost;
+    answer = answer_copy(arena, &answer);
+    solver->nearest = COPY(arena, Answer, &answer, 1);
+}
+
 // A glance at the grid costs less than another round on a large network, and may show that none is needed.
 static bool is_decided_already(Solver *solver) {
     if (!solver->checker || !solver->grid_can_tell)
@@ -95,6 +107,9 @@ static bool is_decided_already(Solver *solver) {
     double started = clock_seconds();
     Verdict verdict = checker_judge(solver->checker, solver->trained.model, solver->trained.unknowns);
     solver->grid_can_tell = verdict.status != STATUS_UNCHECKED;
+    if (verdict.status == STATUS_INACCURATE &&
+        verdict.excess < (solver->nearest ? solver->nearest->verdict.excess : INFINITY))
+        keep_nearest(solver, verdict);
     solver->job->check_seconds += clock_seconds() - started;
     solver->job->train_seconds -= clock_seconds() - started;
     return verdict.status == STATUS_VERIFIED || verdict.status == STATUS_INFEASIBLE;
@@ -243,6 +258,14 @@ static Answer best_of_two_starts(Solver *solver, Answer first) {
     return is_better(&second, kept.verdict.excess, &job->run) ? second : kept;
 }
 
+// So that --resume goes on from where training ended.
+static Answer with_training_of(Answer answer, const Answer *later) {
+    answer.iterations = later->iterations;
+    answer.history = later->history;
+    answer.details = later->details;
+    return answer;
+}
+
 static Outcome solve_by_network(Job *job) {
     Solver solver = {.job = job, .grid_can_tell = true, .tol = job->run.tol};
     if (!job->options.no_check) {
@@ -254,6 +277,8 @@ static Outcome solve_by_network(Job *job) {
     job->train_seconds = run_seconds(&job->run);
     train(&solver);
     Answer answer = best_of_two_starts(&solver, judge(job->arena, &solver));
+    if (solver.nearest && !is_better(&answer, solver.nearest->verdict.excess, &job->run))
+        answer = with_training_of(*solver.nearest, &answer);
     if (answer.verdict.status == STATUS_INACCURATE)
         answer.verdict.message =
             text_format(job->arena, "%s %s", answer.verdict.message, advice(job->arena, &solver));

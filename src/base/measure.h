@@ -7,6 +7,9 @@ typedef struct {
     double rms, range;
 } Extent;
 
+// Entries are `stride` apart; `weights` may be null.
+Extent extent_of(const double *values, const double *weights, size_t count, size_t stride);
+
 // What --tol measures an error against: the RMS, or the range where that is smaller (but at least 1% of the
 // RMS). A field far below its natural scale counts as zero, and is measured against that.
 double extent_scale(Extent extent, double natural);

@@ -23,10 +23,14 @@ Estimator *estimator_create(Arena *arena, const Problem *problem) {
     return estimator;
 }
 
-static double worst_error(const Problem *problem, const double *errors) {
+double error_allowance(const Problem *problem, int field) {
+    return field < problem_adjoint_field(problem, 0) ? 1 : 10;
+}
+
+double worst_error(const Problem *problem, const double *errors) {
     double worst = 0;
     for (int f = 0; f < problem->field_count; f++) {
-        double error = errors[f] / (f < problem_adjoint_field(problem, 0) ? 1 : 10);
+        double error = errors[f] / error_allowance(problem, f);
         worst = isnan(error) ? INFINITY : fmax(worst, error);
     }
     return worst;

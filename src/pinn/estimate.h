@@ -31,6 +31,11 @@ void estimator_observe(Estimator *estimator, const Probed *fields, double loss, 
 // The loss has been weighed anew, and is `ratio` times what it was.
 void estimator_reweigh(Estimator *estimator, double ratio);
 
+// In tolerances: an adjoint may be ten times further off.
+double error_allowance(const Problem *problem, int field);
+// The largest of errors[field] over its allowance.
+double worst_error(const Problem *problem, const double *errors);
+
 // Sets errors[field] to the distance of `other` from `fields`, in the measure of --tol, and returns the
 // worst.
 double fields_distance(const Problem *problem, const Probed *fields, const double *other,

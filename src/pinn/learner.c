@@ -1,7 +1,5 @@
 #include "pinn/learner.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "cuda/device.h"
 #include "separable/growth.h"
@@ -21,6 +19,10 @@ constexpr double STEPS_WORTH_WAITING = 6;
 // A unit's stretch and move take less of the damping than the mixes: moving units is what follows a sharp
 // feature.
 constexpr double UNIT_FIRMNESS = 0.3;
+// Of a step: in any case, for each row, and for each pair of weights.
+constexpr double WORK_A_STEP = 1e-3;
+constexpr double WORK_A_ROW = 1e-6;
+constexpr double WORK_A_PAIR = 3e-8;
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {
@@ -127,31 +129,19 @@ Round learner_open_round(Learner *learner) {
 }
 
 static void log_step(const Learner *learner, const Round *round) {
-    Logbook *logbook = learner->logbook;
-    History *history = &logbook->history;
-    if (!history->name_count) {
-        PUSH(history->arena, history->names, history->name_count, "loss");
-        for (const TermPoints *term = round->collocation->terms;
-             term < round->collocation->terms + round->collocation->term_count; term++)
-            PUSH(history->arena, history->names, history->name_count,
-                 COPY(history->arena, char, term->term->name, strlen(term->term->name) + 1));
+    const Collocation *collocation = round->collocation;
+    const char **names = NEW(round->arena, const char *, collocation->term_count);
+    double *parts = NEW(round->arena, double, collocation->term_count);
+    for (int t = 0; t < collocation->term_count; t++) {
+        const TermPoints *term = &collocation->terms[t];
+        names[t] = term->term->name;
+        parts[t] = squares(round->optimizer->rows, term->first_row, term->first_row + term->row_count);
     }
-    double *values = NEW(round->arena, double, history->name_count);
-    values[0] = round->optimizer->loss;
-    for (const TermPoints *term = round->collocation->terms;
-         term < round->collocation->terms + round->collocation->term_count; term++)
-        for (int k = 1; k < history->name_count; k++)
-            if (!strcmp(history->names[k], term->term->name))
-                values[k] +=
-                    squares(round->optimizer->rows, term->first_row, term->first_row + term->row_count);
-    history_add(history, ++logbook->iterations, run_seconds(logbook->run), values);
-    double error = learner->estimator->worst * sqrt(round->optimizer->loss / learner->loss);
-    run_report(logbook->run, "train", logbook->iterations, values[0], isfinite(error) ? error : NAN);
-}
-
-static bool must_stop(Logbook *logbook) {
-    return run_must_stop(logbook->run) ||
-           (logbook->last_iteration >= 0 && logbook->iterations >= logbook->last_iteration);
+    double loss = round->optimizer->loss, weights = round->optimizer->problem.weight_count;
+    learner->logbook->work +=
+        WORK_A_STEP + WORK_A_ROW * (double)collocation->row_count + WORK_A_PAIR * weights * weights;
+    logbook_add(learner->logbook, loss, names, parts, collocation->term_count,
+                learner->estimator->worst * sqrt(loss / learner->loss));
 }
 
 // Steps until the loss reaches `goal`, has fallen far enough to look again, or falls too slowly. True in that
@@ -160,7 +150,7 @@ static bool descend(Learner *learner, const Round *round, double goal) {
     GaussNewton *optimizer = round->optimizer;
     double losses[MOST_ROUND_STEPS + 1] = {optimizer->loss};
     double dampings[MOST_ROUND_STEPS + 1] = {optimizer->damping};
-    for (int step = 1; step <= MOST_ROUND_STEPS && !must_stop(learner->logbook); step++) {
+    for (int step = 1; step <= MOST_ROUND_STEPS && !logbook_must_stop(learner->logbook); step++) {
         if (!gauss_newton_step(optimizer, round->weights)) {
             optimizer->damping = fmin(dampings[step - 1], 1);
             return true;
@@ -330,7 +320,7 @@ TrainingOutcome learner_run(Learner *learner, double tol) {
         double error = learner->estimator->worst;
         if (error <= tol)
             return TRAINING_CONVERGED;
-        if (must_stop(learner->logbook))
+        if (logbook_must_stop(learner->logbook))
             return TRAINING_STOPPED;
         bool lost = learner_is_lost(learner);
         if (learner->fruitless_growths >= (lost ? 2 : 5) ||

@@ -2,22 +2,12 @@
 // whenever the loss stops falling.
 #pragma once
 
-#include "base/history.h"
-#include "base/run.h"
 #include "optim/gauss_newton.h"
 #include "pinn/estimate.h"
+#include "pinn/logbook.h"
 #include "pinn/train.h"
 
 enum { FIRST_MOMENT_WEIGHT = 2 };
-
-// What all of one training's learners add to.
-typedef struct {
-    Run *run;
-    long iterations, last_iteration; // the latter is negative for no limit
-    History history;
-    double pause_at; // by clock_seconds
-    Random random;
-} Logbook;
 
 // One round's points, loss and optimizer.
 typedef struct {
@@ -58,6 +48,10 @@ Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, co
                         const Scale *scales, const Scale *natural, const double *unknowns);
 
 TrainingOutcome learner_run(Learner *learner, double tol);
+
+static inline Approximation learner_answer(const Learner *learner) {
+    return (Approximation){learner->network, learner->objective->ansatz.fields};
+}
 
 bool learner_is_lost(const Learner *learner);
 

@@ -1,5 +1,8 @@
 #include "pinn/probe.h"
 
+#include <limits.h>
+
+#include "formula/calculus.h"
 #include "pinn/gauge.h"
 #include "separable/nodes.h"
 
@@ -29,16 +32,25 @@ Probed probe_fields(Arena *arena, const Objective *objective, const Separable *n
                        (Sampling){.most_rows = FIELD_POINTS}, unknowns);
 }
 
-double probe_cost(Arena *arena, const Problem *problem, const Objective *objective, const Separable *network,
-                  const double *unknowns) {
+const double *probe_grid(Arena *arena, const Problem *problem, const Separable *network, AxisNodes *nodes,
+                         const Expr *formula) {
+    Term term = term_at_place(arena, problem, &(Place){0}, formula);
+    return probe_terms(arena, network, nodes, &term, 1, (Sampling){.most_rows = INT_MAX}, nullptr).rows;
+}
+
+double probe_cost(Arena *arena, const Problem *problem, Approximation answer, const double *unknowns) {
+    const Separable *network = answer.network;
     Arena *scratch = arena_create(arena);
     Term *terms = NEW(scratch, Term, problem->cost_count);
     for (int k = 0; k < problem->cost_count; k++) {
         const Expr *weighted = expr_mul(problem->pool, problem->costs[k].formula,
                                         problem_cost_weight(problem, &problem->costs[k].place));
         Term *term = &terms[k];
-        *term = term_at_place(scratch, problem, &problem->costs[k].place,
-                              ansatz_apply(problem, &objective->ansatz, weighted));
+        *term = term_at_place(
+            scratch, problem, &problem->costs[k].place,
+            expr_substitute_fields(problem->pool,
+                                   expr_expand_diffs(problem->pool, weighted, problem->coordinates_of),
+                                   answer.fields, problem->coordinates_of));
         term->over &= ~parameter_axes(problem);
         term->parts->fixed |= parameter_axes(problem);
         for (int d = 0; d < problem->input_count; d++) {

@@ -43,7 +43,8 @@ static const Expr *flux_under(const Crossing *crossing, const Expr *node) {
 }
 
 // The sum of all that an equation differentiates along the coordinate, divided by the first one's factor.
-static const Expr *equation_flux(const Crossing *crossing, const Equation *equation) {
+static const Expr *equation_flux(const Crossing *crossing, const Equation *equation,
+                                 const Expr **first_factor) {
     const Derivation *derivation = crossing->derivation;
     ExprPool *pool = derivation->pool;
     const Expr *residual = difference(derivation, equation->right, equation->left);
@@ -66,14 +67,22 @@ static const Expr *equation_flux(const Crossing *crossing, const Equation *equat
                                 : expr_mul(pool, expanded(derivation, expr_div(pool, factor, first)), under));
         }
     }
+    if (first_factor)
+        *first_factor = first ? expanded(derivation, first) : flux;
     return flux;
+}
+
+const Expr *equation_outflow(Derivation *derivation, int equation, int coordinate) {
+    const Expr *factor, *flux = equation_flux(&(Crossing){derivation, .coordinate = coordinate},
+                                              &derivation->problem->equations[equation], &factor);
+    return expr_mul(derivation->pool, factor, flux);
 }
 
 static void find_fluxes(Crossing *crossing) {
     Derivation *derivation = crossing->derivation;
     const Problem *problem = derivation->problem;
     for (int s = 0; s < problem->state_count; s++) {
-        Flux flux = {s, -1, equation_flux(crossing, &problem->equations[s]), nullptr};
+        Flux flux = {s, -1, equation_flux(crossing, &problem->equations[s], nullptr), nullptr};
         const Expr *slope = find_field(derivation, flux.formula, s, s + 1, crossing->coordinate, 1);
         if (!slope)
             slope = find_field(derivation, flux.formula, 0, problem->state_count, crossing->coordinate, 1);

@@ -69,3 +69,6 @@ void collect_controls(Derivation *derivation, const Variation *variation);
 void derive_face(Derivation *derivation, int coordinate, int side);
 // system_joins.c: the joins across a coordinate's inner lines and periodic ends.
 void derive_joins(Derivation *derivation, int coordinate);
+// system_joins.c: what integration by parts leaves of an equation's second derivatives, `div` and `diff` at
+// the high end of a coordinate.
+const Expr *equation_outflow(Derivation *derivation, int equation, int coordinate);

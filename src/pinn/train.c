@@ -6,19 +6,21 @@
 #include "formula/calculus.h"
 #include "pinn/corners.h"
 #include "pinn/fit.h"
+#include "pinn/turns.h"
 
 typedef struct {
     Arena *arena, *result_arena;
     const Problem *problem;
     Logbook logbook;
-    Continuation *continuation; // without unknowns
+    Continuation *continuation; // the first
+    Turns *turns;               // without unknowns
     Fit *fit;                   // with them
 } Training;
 
 static TrainingOutcome train(void *self, double tol, double pause_after) {
     Training *training = self;
     training->logbook.pause_at = clock_seconds() + pause_after;
-    return training->fit ? fit_run(training->fit, tol) : continuation_run(training->continuation, tol);
+    return training->fit ? fit_run(training->fit, tol) : turns_run(training->turns, tol);
 }
 
 typedef struct {
@@ -31,24 +33,27 @@ static const Expr *fitted_value(void *context, const Expr *node) {
     return node->kind == EXPR_SCALAR ? expr_number(fitted->pool, fitted->values[node->index]) : nullptr;
 }
 
-static const Model *model_of(Arena *arena, const Problem *problem, const Learner *learner) {
+static const Model *model_of(Arena *arena, const Problem *problem, Approximation answer,
+                             const double *unknowns) {
     Model *model = model_create(arena, pool_create(arena), problem->input_count);
-    const Expr **fields = separable_add_to_model(learner->network, model);
-    Fitted fitted = {model->pool, learner->unknowns};
+    const Expr **fields = separable_add_to_model(answer.network, model);
+    Fitted fitted = {model->pool, unknowns};
     for (int f = 0; f < problem->field_count; f++) {
-        const Expr *formula =
-            expr_rewrite(model->pool, learner->objective->ansatz.fields[f], fitted_value, &fitted);
+        const Expr *formula = expr_rewrite(model->pool, answer.fields[f], fitted_value, &fitted);
         model_add_output(model, problem->field_names[f],
                          expr_substitute_fields(model->pool, formula, fields, nullptr));
     }
     return model;
 }
 
-static const char *state_of(Arena *arena, const Continuation *continuation) {
+static const char *state_of(Arena *arena, const Continuation *continuation, const Turns *turns) {
     json_t *state = json_owned(arena, continuation_to_json(continuation)), *unknowns = json_array();
     for (int k = 0; k < continuation->relaxer.problem->unknown_count; k++)
         json_array_append_new(unknowns, json_real(continuation->unknowns[k]));
     json_object_set_new(state, "unknowns", unknowns);
+    json_t *cells = turns ? turns_to_json(turns) : nullptr;
+    if (cells)
+        json_object_set_new(state, "cells", cells);
     return json_write(arena, state, JSON_COMPACT).data;
 }
 
@@ -59,17 +64,17 @@ static Trained result(void *self) {
     Arena *arena = training->result_arena = arena_create(training->arena);
     const Continuation *continuation = training->fit ? training->fit->accepted : training->continuation;
     double *errors = NEW(arena, double, problem->field_count);
-    const Learner *learner = continuation_answer(continuation, errors);
-    return (Trained){.model = model_of(arena, problem, learner),
+    Approximation answer = training->fit ? learner_answer(continuation_answer(continuation, errors))
+                                         : turns_answer(training->turns, errors);
+    return (Trained){.model = model_of(arena, problem, answer, continuation->unknowns),
                      .iterations = training->logbook.iterations,
                      .history = &training->logbook.history,
-                     .cost = problem->cost_count ? probe_cost(arena, problem, learner->objective,
-                                                              learner->network, learner->unknowns)
+                     .cost = problem->cost_count ? probe_cost(arena, problem, answer, continuation->unknowns)
                                                  : NAN,
                      .errors = errors,
                      .unknowns = continuation->unknowns,
                      .std_errors = training->fit ? training->fit->std_errors : nullptr,
-                     .state = state_of(arena, continuation)};
+                     .state = state_of(arena, continuation, training->turns)};
 }
 
 static void resume_logbook(Logbook *logbook, const Trained *resume) {
@@ -85,7 +90,7 @@ static void resume_logbook(Logbook *logbook, const Trained *resume) {
 Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Trained *resume) {
     Training *training = NEW(arena, Training, 1);
     *training = (Training){arena, .problem = problem,
-                           .logbook = {run, 0, run->iterations, {.arena = arena}, 0, {run->seed}}};
+                           .logbook = {run, 0, run->iterations, {.arena = arena}, 0, .random = {run->seed}}};
     json_t *state = resume ? json_read(arena, resume->state, strlen(resume->state)) : nullptr;
     double *unknowns = NEW(arena, double, problem->unknown_count);
     for (int k = 0; k < problem->unknown_count; k++)
@@ -108,7 +113,8 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     if (problem->unknown_count)
         training->fit = fit_create(arena, &training->logbook, problem, continuation);
     else
-        training->continuation = continuation;
+        training->turns = turns_create(arena, continuation, json_object_get(state, "cells"));
+    training->continuation = continuation;
     return (Trainer){training, train, result};
 }
 

@@ -1,0 +1,43 @@
+// Orthonormal mixes of tanh units along one axis, and Gauss rules that integrate their products.
+#pragma once
+
+#include "weak/cells.h"
+
+typedef enum {
+    BASIS_CONSTANT,
+    BASIS_CONTINUOUS, // across cuts, and from one end to the other if the axis wraps
+    BASIS_JUMPING,
+    BASIS_KINDS,
+} BasisKind;
+
+// Function r is row r of the factor's mix.
+typedef struct {
+    int size;
+    Factor factor;
+} Basis;
+
+// A "derivative" of this order is the part of the slope that the units cannot form. It is nearly zero
+// but for ripple of one wave in two cells.
+enum { RIPPLE_ORDER = ORDER_COUNT };
+
+// Nodes, and the bases' derivatives along the input at them.
+typedef struct {
+    int count;
+    const Node *nodes;
+    const Cell **cells; // [node]
+    const double
+        *tables[BASIS_KINDS][RIPPLE_ORDER + 1]; // [node][function]; null for a kind that is not in use
+} Rule;
+
+// Gauss nodes in each cell, and after them each segment's two ends.
+AxisNodes basis_nodes(Arena *arena, Cells cells);
+
+Basis basis_create(Arena *arena, const Axis *axis, bool wraps, Cells cells, BasisKind kind,
+                   const AxisNodes *nodes);
+
+// `bases` has one of each kind, of size 0 where it is not in use.
+Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, const Node *nodes,
+                 int count);
+
+// Adds the tables of RIPPLE_ORDER at the first `count` nodes, which must be Gauss's.
+void rule_add_ripple(Arena *arena, const Basis *bases, int count, Rule *rule);
