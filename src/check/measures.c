@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "grid/pole.h"
 #include "grid/vector.h"
 
 constexpr double ADJOINT_ALLOWANCE = 10; // times --tol
@@ -113,6 +114,8 @@ void measures_compare(Measures *measures, const Model *model, int field_count) {
     double *samples = NEW(scratch, double, field_count *size);
     reader_read(&reader, &study->raster, samples);
     for (int field = 0; field < field_count; field++) {
+        if (study->by_radius[field])
+            weigh_by_radius(form, &study->raster, samples + field * size);
         double miss =
             raster_extent(&study->raster, samples + field * size, study->samples[FINE] + field * size).rms;
         bool given = field >= form->problem->state_count && !study->optimizing;
@@ -325,6 +328,11 @@ Verdict measures_verdict(Arena *arena, const Measures *measures, bool settled) {
     Verdict verdict = verdict_without_grid(STATUS_UNCHECKED, nullptr);
     verdict.grid = study_describe(arena, study);
     conclude(arena, measures, settled, &verdict);
+    for (int field = 0; field < study->field_count; field++)
+        if (study->by_radius[field] && has_optimum(study))
+            verdict.message =
+                text_format(arena, "%s %s is infinite on the axis, so it is measured times the radius.",
+                            verdict.message, problem->field_names[field]);
     verdict.at_saddle = verdict.status == STATUS_INACCURATE && study->left_saddle;
     verdict.violations = NEW(arena, double, problem->limit_count);
     for (int limit = 0; limit < problem->limit_count; limit++)

@@ -14,6 +14,14 @@ static inline size_t raster_size(const Raster *raster) {
     return (size_t)raster->counts[0] * raster->counts[1] * raster->counts[2] * raster->counts[3];
 }
 
+// Between samples that are neighbours along an axis.
+static inline size_t raster_stride(const Raster *raster, int axis) {
+    size_t stride = 1;
+    for (int a = AXES - 1; a > axis; a--)
+        stride *= raster->counts[a];
+    return stride;
+}
+
 // With so many Gauss points in each element of each axis.
 Raster raster_gauss(Arena *arena, const Form *form, const Mesh *mesh, const int per_element[AXES]);
 // A grid's own rows and points.

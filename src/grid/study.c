@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "grid/descent.h"
 #include "grid/march.h"
+#include "grid/pole.h"
 #include "grid/survey.h"
 #include "grid/switches.h"
 #include "grid/vector.h"
@@ -52,6 +53,7 @@ Study *study_create(Arena *arena, const Form *form, Run *run, bool optimizing, c
     mesh_see_features(arena, form, study->parameters, &study->mesh);
     if (optimizing)
         mesh_see_switches(arena, form, run->tol, &study->mesh);
+    study->by_radius = NEW(arena, bool, study->field_count);
     study->sizes = NEW(arena, double, study->field_count);
     study->errors = NEW(arena, double, study->field_count);
     return study;
@@ -221,6 +223,10 @@ static void compare(Study *study) {
     }
     for (int field = 0; field < study->field_count; field++) {
         const double *fine = study->samples[FINE] + field * size;
+        study->by_radius[field] = field >= form_field_count(study->form) &&
+                                  is_infinite_at_pole(study->sample_arena, study->form, &study->raster, fine);
+        for (Level level = COARSE; study->by_radius[field] && level <= FINE; level++)
+            weigh_by_radius(study->form, &study->raster, study->samples[level] + field * size);
         double natural = study->scales.naturals[field];
         Extent extent = raster_extent(&study->raster, fine, nullptr);
         study->errors[field] = raster_extent(&study->raster, fine, study->samples[COARSE] + field * size).rms;

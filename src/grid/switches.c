@@ -57,9 +57,7 @@ static void add_jumps_at_steps(const Search *search) {
 static void add_leaps(const Search *search, int a, const double *samples) {
     const Raster *raster = &search->raster;
     const Axis *axis = &search->grid->axes[a];
-    size_t stride = 1;
-    for (int later = a + 1; later < AXES; later++)
-        stride *= raster->counts[later];
+    size_t stride = raster_stride(raster, a);
     for (size_t i = 0; i + stride < raster_size(raster); i++) {
         double leap = fabs(samples[i + stride] - samples[i]);
         int along = (int)(i / stride % raster->counts[a]);

@@ -8,7 +8,7 @@
 #include "weak/newton.h"
 #include "weak/refine.h"
 
-enum { MOST_BYTES = 128 << 20, MOST_CELLS = 400, MOST_FAILURES = 3 };
+enum { MOST_BYTES = 128 << 20, MOST_CELLS = 400, MOST_FAILURES = 3, MOST_FRUITLESS_LEVELS = 5 };
 // From one level to the next, in cells.
 constexpr double GROWTH = 1.35;
 // Of the strong network's panels.
@@ -19,8 +19,12 @@ constexpr double NEWTON_SHARE = 0.1;
 constexpr double NEAR = 3;
 // Of the tolerance, for an answer that costs little.
 constexpr double ROOM = 0.5;
-// Work, from which a level takes longer than a check.
-constexpr double COSTLY = 0.2;
+// A bounded control with no price would chatter where it is singular. It gets one, which falls by this factor
+// after each level that changes the answer less than the last.
+constexpr double FIRST_ADDED_PRICE = 0.3;
+constexpr double PRICE_FALL = 0.3;
+// By the number of inputs: the work from which a level takes longer than a check.
+static const double COSTLY[WEAK_AXES + 1] = {0, 0.02, 0.2};
 
 typedef struct {
     Arena *arena;
@@ -41,9 +45,12 @@ struct Finish {
     Approximation answer;
     Cells cells[WEAK_AXES], solved_cells[WEAK_AXES]; // of the next level and of the last
     Level level;                                     // the one being solved, if it has an arena
-    int solved_levels, failures;
+    int solved_levels, fruitless_levels, failures;
     double *errors;
-    double changes[2];   // between the last two levels, and between the two before
+    double saved_error;               // of the first level, if an earlier run has solved it
+    double added_price, solved_price; // for a bounded control that has none, as with the cells
+    double changes[2];                // between the last two levels, and between the two before
+    double least_change;
     double finest_scale; // the least that --tol measures a state or control against, as a part of its size
 };
 
@@ -96,8 +103,21 @@ static bool open_level(Finish *finish) {
                      .before = NEW(arena, const double *, finish->problem->field_count)};
     fit_last_answer(finish, level);
     level->interior = interior_create(arena, finish->problem->pool, space, lagrangian->terms,
-                                      lagrangian->term_count, level->weights);
+                                      lagrangian->term_count, level->weights, finish->added_price);
     return true;
+}
+
+// The geometry's. An adjoint may be infinite on the axis, and counts still less near it.
+static const double *error_weights(Arena *arena, const Problem *problem, const Patch *patch, int f) {
+    double *weights = patch_weights(arena, patch);
+    size_t across = patch->along[1].count;
+    int d = problem->radius, power = problem->radial_power + 2 * (f >= problem_adjoint_field(problem, 0));
+    for (size_t p = 0; problem->radial_power && p < patch_size(patch); p++) {
+        double at = patch->along[d].nodes[d ? p % across : p / across].at;
+        weights[p] *=
+            pow(problem->inputs[d].low + at * (problem->inputs[d].high - problem->inputs[d].low), power);
+    }
+    return weights;
 }
 
 // Sets the errors to the change from the last level. Returns, for each field of the network, what turns its
@@ -107,7 +127,6 @@ static const double *measure_level(Finish *finish) {
     const Level *level = &finish->level;
     Patch patch = space_patch(level->space);
     size_t count = patch_size(&patch);
-    const double *shares = patch_weights(level->arena, &patch);
     double *importance = NEW(level->arena, double, lagrangian->layout.field_count);
     finish->finest_scale = 1;
     for (int own = 0; own < lagrangian->layout.field_count; own++) {
@@ -115,6 +134,7 @@ static const double *measure_level(Finish *finish) {
         if (f < 0)
             continue;
         const double *values = read_answer(level->arena, finish, level->space, f);
+        const double *shares = error_weights(level->arena, finish->problem, &patch, f);
         double natural = finish->natural[f].size;
         double scale = extent_scale(extent_of(values, shares, count, 1), natural) / finish->scales[f].size;
         finish->errors[f] = finish->solved_levels
@@ -128,7 +148,7 @@ static const double *measure_level(Finish *finish) {
 }
 
 // Levels approach the solution geometrically, so what is left is change × ratio/(1 - ratio).
-static void extrapolate_errors(Finish *finish) {
+static void follow_convergence(Finish *finish) {
     double change = worst_error(finish->problem, finish->errors), *earlier = finish->changes;
     double ratio = isfinite(earlier[1])   ? sqrt(change / earlier[1])
                    : isfinite(earlier[0]) ? change / earlier[0]
@@ -136,8 +156,29 @@ static void extrapolate_errors(Finish *finish) {
     ratio = fmin(fmax(ratio, 0.45), 0.75);
     for (int f = 0; f < finish->problem->field_count; f++)
         finish->errors[f] *= ratio / (1 - ratio);
+    finish->added_price *= change > earlier[0] ? 1 : PRICE_FALL;
+    finish->fruitless_levels =
+        change < finish->least_change || !isfinite(change) ? 0 : finish->fruitless_levels + 1;
+    finish->least_change = fmin(finish->least_change, change);
     earlier[1] = earlier[0];
     earlier[0] = change;
+}
+
+// Where a control is saturated, the field that it is clipped from may be rough, and spread ripple to where it
+// is not.
+static void choose_cells(Finish *finish, const double *unclipped, const double *importance) {
+    const Level *level = &finish->level;
+    const Layout *layout = level->space->layout;
+    Witness *witnesses = nullptr;
+    int count = 0;
+    for (int f = 0; f < layout->field_count; f++) {
+        PUSH(level->arena, witnesses, count,
+             (Witness){f, level->weights + level->space->firsts[f], importance[f]});
+        if (field_is_bounded(&layout->fields[f]))
+            PUSH(level->arena, witnesses, count,
+                 (Witness){f, unclipped + level->space->firsts[f], importance[f]});
+    }
+    refine_cells(finish->arena, level->space, witnesses, count, GROWTH, finish->cells);
 }
 
 static void close_level(Finish *finish) {
@@ -147,36 +188,28 @@ static void close_level(Finish *finish) {
     interior_write_unclipped(level->interior, unclipped);
     finish->answer = (Approximation){space_network(finish->arena, level->space, unclipped), finish->bounded};
     const double *importance = measure_level(finish);
+    finish->solved_price = finish->added_price;
+    follow_convergence(finish);
+    for (int f = 0; !finish->solved_levels && f < finish->problem->field_count; f++)
+        finish->errors[f] = finish->saved_error * error_allowance(finish->problem, f);
     finish->solved_levels++;
-    extrapolate_errors(finish);
     for (int d = 0; d < WEAK_AXES; d++)
         finish->solved_cells[d] = finish->cells[d];
-    refine_cells(finish->arena, level->space, level->weights, importance, GROWTH, finish->cells);
+    choose_cells(finish, unclipped, importance);
 }
 
-static void scale_cells(Finish *finish, int d, Cells cells, double factor) {
-    double *parts = NEW(finish->arena, double, cells.count);
-    for (int k = 0; k < cells.count; k++)
-        parts[k] = factor;
-    finish->cells[d] = cells_divide(finish->arena, cells, parts);
-}
-
-// From the edges of cells.
-static Cells saved_cells(Arena *arena, const Axis *axis, const json_t *edges) {
-    Cells cells = {};
-    double from = 0;
-    for (size_t k = 0; k < json_array_size(edges); k++) {
-        double to = json_number_value(json_array_get(edges, k));
-        int segment = axis_segment(axis, (from + to) / 2, 0);
-        if (!(to > from && from >= axis->cuts[segment] && to <= axis->cuts[segment + 1]))
-            break;
-        PUSH(arena, cells.items, cells.count, (Cell){from, to, segment});
-        from = to;
+static void restore(Finish *finish, const json_t *saved) {
+    json_t *axes;
+    bool fits = json_unpack((json_t *)saved, "{sosfsf}", "cells", &axes, "price", &finish->added_price,
+                            "error", &finish->saved_error) == 0;
+    for (int d = 0; fits && d < finish->problem->input_count; d++) {
+        finish->cells[d] =
+            cells_from_json(finish->arena, &finish->lagrangian->layout.axes[d], json_array_get(axes, d));
+        fits = finish->cells[d].count > 0;
     }
-    if (from != 1)
+    if (!fits || !(finish->added_price > 0 && finish->saved_error >= 0))
         fail(ERROR_INPUT,
              "the stored result holds no state that this training can go on from; solve without --resume");
-    return cells;
 }
 
 Finish *finish_create(Arena *arena, Logbook *logbook, const Relaxer *relaxer, const Learner *learner,
@@ -204,6 +237,9 @@ Finish *finish_create(Arena *arena, Logbook *logbook, const Relaxer *relaxer, co
                         COPY(own, const Expr *, learner->objective->ansatz.fields, count)},
                        .errors = NEW(own, double, count),
                        .changes = {INFINITY, INFINITY},
+                       .saved_error = INFINITY,
+                       .least_change = INFINITY,
+                       .added_price = FIRST_ADDED_PRICE,
                        .finest_scale = 1};
     for (int f = 0; f < count; f++)
         finish->errors[f] = INFINITY;
@@ -213,10 +249,10 @@ Finish *finish_create(Arena *arena, Logbook *logbook, const Relaxer *relaxer, co
     }
     const AxisNodes *nodes = nodes_resolving(own, learner->network, 1, 0);
     for (int d = 0; d < problem->input_count; d++)
-        if (saved)
-            finish->cells[d] = saved_cells(own, &lagrangian->layout.axes[d], json_array_get(saved, d));
-        else
-            scale_cells(finish, d, cells_of_panels(own, &learner->network->axes[d], &nodes[d]), FIRST_CELLS);
+        finish->cells[d] =
+            cells_scaled(own, cells_of_panels(own, &learner->network->axes[d], &nodes[d]), FIRST_CELLS);
+    if (saved)
+        restore(finish, saved);
     return finish;
 }
 
@@ -228,13 +264,17 @@ void finish_free(Finish *finish) {
 // Too few units can leave a problem without a solution, so a level that fails is tried again with more.
 static bool try_finer(Finish *finish) {
     for (int d = 0; d < finish->problem->input_count; d++)
-        scale_cells(finish, d, finish->cells[d], sqrt(GROWTH));
+        finish->cells[d] = cells_scaled(finish->arena, finish->cells[d], sqrt(GROWTH));
     return ++finish->failures < MOST_FAILURES;
+}
+
+static bool is_costly(const Finish *finish) {
+    return finish->level.work >= COSTLY[finish->problem->input_count];
 }
 
 // An answer with room to spare is checked on a coarser grid, which saves more than a cheap level costs.
 static bool is_near_enough(const Finish *finish, double tol) {
-    return worst_error(finish->problem, finish->errors) <= (finish->level.work < COSTLY ? ROOM : 1) * tol;
+    return worst_error(finish->problem, finish->errors) <= (is_costly(finish) ? 1 : ROOM) * tol;
 }
 
 TrainingOutcome finish_step(Finish *finish, double tol) {
@@ -244,7 +284,7 @@ TrainingOutcome finish_step(Finish *finish, double tol) {
         return TRAINING_CONVERGED;
     if (logbook_must_stop(logbook))
         return TRAINING_STOPPED;
-    if (!level->arena && !open_level(finish))
+    if (!level->arena && (finish->fruitless_levels == MOST_FRUITLESS_LEVELS || !open_level(finish)))
         return TRAINING_STALLED;
     InteriorStep step = interior_step(level->interior, NEWTON_SHARE * tol * finish->finest_scale);
     level->work += step.work;
@@ -260,9 +300,9 @@ TrainingOutcome finish_step(Finish *finish, double tol) {
     if (step.status == INTERIOR_FAILED)
         return try_finer(finish) ? TRAINING_PAUSED : TRAINING_STALLED;
     double error = worst_error(finish->problem, finish->errors);
-    return is_near_enough(finish, tol)                                  ? TRAINING_CONVERGED
-           : error <= NEAR * logbook->run->tol && level->work >= COSTLY ? TRAINING_NEAR
-                                                                        : TRAINING_PAUSED;
+    return is_near_enough(finish, tol)                              ? TRAINING_CONVERGED
+           : error <= NEAR * logbook->run->tol && is_costly(finish) ? TRAINING_NEAR
+                                                                    : TRAINING_PAUSED;
 }
 
 bool finish_failed(const Finish *finish) {
@@ -276,12 +316,11 @@ Approximation finish_answer(const Finish *finish, double *errors) {
 }
 
 json_t *finish_to_json(const Finish *finish) {
-    json_t *axes = finish->solved_levels ? json_array() : nullptr;
-    for (int d = 0; axes && d < finish->problem->input_count; d++) {
-        json_t *edges = json_array();
-        for (int k = 0; k < finish->solved_cells[d].count; k++)
-            json_array_append_new(edges, json_real(finish->solved_cells[d].items[k].to));
-        json_array_append_new(axes, edges);
-    }
-    return axes;
+    double error = worst_error(finish->problem, finish->errors);
+    if (!isfinite(error))
+        return nullptr;
+    json_t *axes = json_array();
+    for (int d = 0; d < finish->problem->input_count; d++)
+        json_array_append_new(axes, cells_to_json(finish->solved_cells[d]));
+    return json_pack("{sosfsf}", "cells", axes, "price", finish->solved_price, "error", error);
 }

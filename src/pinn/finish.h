@@ -22,4 +22,5 @@ bool finish_failed(const Finish *finish);
 // The last level that was solved, and its estimated errors[field]: infinite until there have been two.
 Approximation finish_answer(const Finish *finish, double *errors);
 
+// Null until it has such an estimate.
 json_t *finish_to_json(const Finish *finish);

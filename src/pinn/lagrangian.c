@@ -6,9 +6,8 @@
 
 // Over the last cell's width: how firmly a given value holds on its face.
 constexpr double FIRMNESS = 100;
-// Of ripple in a state, and of that in a control.
+// Of ripple in time.
 constexpr double DAMPING = 0.1;
-constexpr double RIPPLE_PRICE = 30;
 
 typedef struct {
     Arena *arena;
@@ -214,30 +213,6 @@ static void add_constraint(Builder *builder, WeakKind kind, Placed placed) {
                  expr_scale(problem->pool, 1 / reach, with_true_fluxes(builder, &placed)));
 }
 
-// The states hardly feel a control's ripple, and the optimum would use it to make up for their own errors. It
-// pays about what it would cost if a state integrated it, which vanishes as the cells narrow.
-static void add_ripple_price(Builder *builder, int c) {
-    const Problem *problem = builder->problem;
-    ExprPool *pool = problem->pool;
-    uint32_t of = problem->controls[c].of;
-    int f = problem_control_field(problem, c);
-    Place place = {.fixed = problem->coordinates_of[0] & ~of};
-    double price = RIPPLE_PRICE * builder->cost;
-    for (int d = 0; d < problem->input_count; d++) {
-        place.at[d] = problem->inputs[d].low;
-        price /= of >> d & 1 ? length_of(problem, d) : 1;
-    }
-    for (int d = 0; d < problem->input_count; d++) {
-        const Expr *factor = expr_scale(pool, length_of(problem, d) / builder->scales[f].size,
-                                        expr_pow(pool, expr_scalar(pool, d), 2));
-        if (of >> d & 1)
-            add_term(builder, WEAK_SUM, &place, 0,
-                     expr_scale(
-                         pool, price,
-                         expr_pow(pool, expr_mul(pool, factor, derivative(builder, f, d, RIPPLE_ORDER)), 2)));
-    }
-}
-
 static void add_goals(Builder *builder) {
     const Problem *problem = builder->problem;
     for (const Placed *cost = problem->costs; cost < problem->costs + problem->cost_count; cost++)
@@ -246,8 +221,6 @@ static void add_goals(Builder *builder) {
                           with_true_fluxes(builder, cost)));
     for (int k = 0; k < problem->limit_count; k++)
         add_constraint(builder, WEAK_LIMIT, problem->limits[k]);
-    for (int c = 0; c < problem->control_count; c++)
-        add_ripple_price(builder, c);
     for (const Condition *given = problem->conditions; given < problem->conditions + problem->condition_count;
          given++)
         if (is_terminal(problem, given))

@@ -51,9 +51,9 @@ static const char *state_of(Arena *arena, const Continuation *continuation, cons
     for (int k = 0; k < continuation->relaxer.problem->unknown_count; k++)
         json_array_append_new(unknowns, json_real(continuation->unknowns[k]));
     json_object_set_new(state, "unknowns", unknowns);
-    json_t *cells = turns ? turns_to_json(turns) : nullptr;
-    if (cells)
-        json_object_set_new(state, "cells", cells);
+    json_t *weak = turns ? turns_to_json(turns) : nullptr;
+    if (weak)
+        json_object_set_new(state, "weak form", weak);
     return json_write(arena, state, JSON_COMPACT).data;
 }
 
@@ -113,7 +113,7 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     if (problem->unknown_count)
         training->fit = fit_create(arena, &training->logbook, problem, continuation);
     else
-        training->turns = turns_create(arena, continuation, json_object_get(state, "cells"));
+        training->turns = turns_create(arena, continuation, json_object_get(state, "weak form"));
     training->continuation = continuation;
     return (Trainer){training, train, result};
 }

@@ -3,6 +3,7 @@
 enum { MOST_WEAK_STARTS = 4 };
 // In seconds of one core, as Logbook counts work: a smooth problem is solved before the weak form has a turn.
 constexpr double HEAD_START = 0.15;
+constexpr double ARRIVING = 4; // within this many tolerances, the strong form gets as many head starts
 constexpr double LEADERS_SHARE = 3;
 constexpr double MOST_SHARE = 20;
 // A nonlinear problem needs a start that is this near, unless the strong form cannot find one.
@@ -67,7 +68,9 @@ static bool may_start_weak(const Turns *turns) {
     if (turns->weak_starts)
         return continuation->relaxer.nonlinear && finish_failed(turns->finish) &&
                turns->strong_work > (strong->stalled ? 1 : 3) * turns->work_at_weak_start;
-    bool is_due = turns->strong_work >= HEAD_START || continuation->relaxer.needs_sharpening || turns->saved;
+    bool is_arriving = error_of(turns, FORM_STRONG) < ARRIVING * turns->tol;
+    bool is_due = turns->strong_work >= HEAD_START * (is_arriving ? ARRIVING : 1) ||
+                  continuation->relaxer.needs_sharpening || turns->saved;
     return strong->stalled ||
            (turns->tol >= FINEST_WEAK_TOL && is_due &&
             (!continuation->relaxer.nonlinear || continuation->learner->estimator->worst < GOOD_START ||
@@ -146,5 +149,6 @@ Approximation turns_answer(const Turns *turns, double *errors) {
 }
 
 json_t *turns_to_json(const Turns *turns) {
-    return turns->finish ? finish_to_json(turns->finish) : nullptr;
+    json_t *state = turns->finish ? finish_to_json(turns->finish) : nullptr;
+    return state ? state : json_deep_copy(turns->saved);
 }

@@ -112,9 +112,10 @@ static void warn_of_runaway_wall(Reader *reader, const Condition *condition) {
     ExprPool *pool = reader->pool;
     const Problem *problem = reader->problem;
     const Expr *residual = condition_residual(reader, condition);
-    const Expr *a =
-        expr_partial(pool, residual, field_derivative(pool, condition->state, condition->coordinate, 1));
-    const Expr *b = expr_partial(pool, residual, expr_field(pool, condition->state, (Orders){0}));
+    const Expr *slope = field_derivative(pool, condition->state, condition->coordinate, 1);
+    const Expr *a = expr_partial(pool, residual, slope);
+    const Expr *inflow = expr_replace(pool, residual, slope, expr_number(pool, 0)); // `a` may vary with y
+    const Expr *b = expr_partial(pool, inflow, expr_field(pool, condition->state, (Orders){0}));
     Place face = condition_place(problem, condition);
     Span span =
         sampled_span(problem, expr_scale(pool, condition->side ? 1 : -1, expr_mul(pool, a, b)), &face);

@@ -8,7 +8,7 @@
 
 enum { GAUSS_NODES = 6 };
 // A unit's slope times its cell's width. Flatter units fit smooth fields better, and are nearer to dependent.
-constexpr double STEEPNESS = 0.6;
+constexpr double STEEPNESS = 0.45;
 // Mixes of the units that are smaller than this part of the largest are mostly rounding.
 constexpr double LEAST_SINGULAR_VALUE = 1e-8;
 
@@ -153,22 +153,18 @@ Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases
 // The fit weighs a node by its cell's width too, so that a narrow unit's steep slope stays where it is.
 void rule_add_ripple(Arena *arena, const Basis *bases, int count, Rule *rule) {
     Arena *scratch = arena_create(arena);
-    int span = bases[BASIS_JUMPING].size;
+    int span = bases[BASIS_JUMPING].size, size = bases[BASIS_CONTINUOUS].size;
     double *frame = COPY(scratch, double, rule->tables[BASIS_JUMPING][0], (size_t)count *span);
+    double *ripple = COPY(arena, double, rule->tables[BASIS_CONTINUOUS][1], (size_t)count *size);
     double *roots = NEW(scratch, double, count);
     for (int i = 0; i < count; i++) {
         roots[i] = sqrt(cell_width(rule->cells[i]) * rule->nodes[i].weight);
         cblas_dscal(span, roots[i], frame + (size_t)i * span, 1);
+        cblas_dscal(size, roots[i], ripple + (size_t)i * size, 1);
     }
-    for (BasisKind kind = BASIS_CONTINUOUS; kind <= BASIS_JUMPING; kind++) {
-        int size = bases[kind].size;
-        double *ripple = COPY(arena, double, rule->tables[kind][1], (size_t)count *size);
-        for (int i = 0; i < count; i++)
-            cblas_dscal(size, roots[i], ripple + (size_t)i * size, 1);
-        remove_span(scratch, count, (Columns){span, frame}, (Columns){size, ripple});
-        for (int i = 0; i < count; i++)
-            cblas_dscal(size, 1 / roots[i], ripple + (size_t)i * size, 1);
-        rule->tables[kind][RIPPLE_ORDER] = ripple;
-    }
+    remove_span(scratch, count, (Columns){span, frame}, (Columns){size, ripple});
+    for (int i = 0; i < count; i++)
+        cblas_dscal(size, 1 / roots[i], ripple + (size_t)i * size, 1);
+    rule->tables[BASIS_CONTINUOUS][RIPPLE_ORDER] = ripple;
     arena_free(scratch);
 }

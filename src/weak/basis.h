@@ -39,5 +39,5 @@ Basis basis_create(Arena *arena, const Axis *axis, bool wraps, Cells cells, Basi
 Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, const Node *nodes,
                  int count);
 
-// Adds the tables of RIPPLE_ORDER at the first `count` nodes, which must be Gauss's.
+// Adds the continuous basis's table of RIPPLE_ORDER at the first `count` nodes, which must be Gauss's.
 void rule_add_ripple(Arena *arena, const Basis *bases, int count, Rule *rule);

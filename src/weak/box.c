@@ -18,6 +18,7 @@ struct Box {
     int size, first_control, control_count, side_count;
     size_t count;
     double price;
+    bool is_added;
     const double *projection; // v
     const double *weights;    // [point]
     double *values, *steps;   // u
@@ -52,8 +53,8 @@ static void start_sides(Box *box, const FieldKind *kind, double height) {
             barrier_create(box->arena, box->count, box->weights, box->excesses[side], true, height);
 }
 
-Box *box_create(Arena *arena, const Space *space, int field, double price, const double *weights,
-                double height) {
+Box *box_create(Arena *arena, const Space *space, int field, double price, bool is_added,
+                const double *weights, double height) {
     static const Node anywhere = {.weight = 1};
     const FieldKind *kind = &space->layout->fields[field];
     Patch patch = space_patch(space);
@@ -70,6 +71,7 @@ Box *box_create(Arena *arena, const Space *space, int field, double price, const
                  space->starts[ROLE_MULTIPLIER] - space->starts[ROLE_CONTROL],
                  .count = count,
                  .price = price,
+                 .is_added = is_added,
                  .projection = weights + channel.first,
                  .weights = patch_weights(arena, &patch),
                  .values = NEW(arena, double, count),
@@ -112,7 +114,8 @@ bool box_stiffen(Box *box, double *matrix) {
     double *block = matrix + (size_t)(first - box->first_control) * (box->control_count + 1);
     for (size_t i = 0; i < (size_t)size; i++)
         for (size_t j = i; j < (size_t)size; j++)
-            block[i * box->control_count + j] += box->price * (box->inverse[i * size + j] - (i == j));
+            block[i * box->control_count + j] +=
+                box->price * (box->inverse[i * size + j] - (i == j && !box->is_added));
     return true;
 }
 
@@ -134,8 +137,8 @@ void box_aim(Box *box, double *gradient) {
     channel_add_back(&box->channel, box->points, box->vector, box->work);
     add_unclipped_step(box, box->vector, 0);
     for (int k = 0; k < box->size; k++)
-        gradient[box->channel.first + k] +=
-            box->price * (box->unclipped[k] + box->unclipped_steps[k] - box->projection[k]);
+        gradient[box->channel.first + k] += box->price * (box->unclipped[k] + box->unclipped_steps[k] -
+                                                          (box->is_added ? 0 : box->projection[k]));
 }
 
 double box_follow(Box *box, const double *step) {

@@ -10,9 +10,9 @@
 
 typedef struct Box Box;
 
-// `weights` must last: it holds v.
-Box *box_create(Arena *arena, const Space *space, int field, double price, const double *weights,
-                double height);
+// `weights` must last: it holds v. With `is_added`, the price is not the cost's own, and v pays it here too.
+Box *box_create(Arena *arena, const Space *space, int field, double price, bool is_added,
+                const double *weights, double height);
 
 // One for each bound.
 const Barrier *box_barriers(const Box *box, int *count);

@@ -2,7 +2,7 @@
 
 #include "separable/nodes.h"
 
-enum { MARKS_A_CELL = 8, LEAST_CELLS = 2 };
+enum { MARKS_A_CELL = 16, LEAST_CELLS = 2 };
 // A width may grow by this part of the distance moved.
 constexpr double GRADE = 0.5;
 constexpr double LEAST_WIDTH = 1e-8;
@@ -30,25 +30,38 @@ Cells cells_of_panels(Arena *arena, const Axis *axis, const AxisNodes *nodes) {
     return cells;
 }
 
-// The largest that no cell's wish forbids.
-static double width_at(Cells cells, const double *parts, double at) {
-    double width = INFINITY;
+// The widths that a cell's own wish, and the grading from all before and after it, allow at its edges.
+typedef struct {
+    double own, from_before, from_after;
+} Allowance;
+
+static Allowance *allowances(Arena *arena, Cells cells, const double *parts) {
+    Allowance *all = NEW(arena, Allowance, cells.count);
     for (int k = 0; k < cells.count; k++) {
-        const Cell *cell = &cells.items[k];
-        double distance = fmax(0, fmax(cell->from - at, at - cell->to));
-        width = fmin(width, (cell->to - cell->from) / parts[k] + GRADE * distance);
+        all[k] = (Allowance){fmax(cell_width(&cells.items[k]) / parts[k], LEAST_WIDTH), INFINITY, INFINITY};
+        if (k > 0)
+            all[k].from_before =
+                fmin(all[k - 1].own, all[k - 1].from_before + GRADE * cell_width(&cells.items[k - 1]));
     }
-    return fmax(width, LEAST_WIDTH);
+    for (int k = cells.count - 2; k >= 0; k--)
+        all[k].from_after =
+            fmin(all[k + 1].own, all[k + 1].from_after + GRADE * cell_width(&cells.items[k + 1]));
+    return all;
 }
 
 static void divide_segment(Arena *arena, Cells old, const double *parts, Cells *cells) {
     Arena *scratch = arena_create(arena);
+    const Allowance *allowed = allowances(scratch, old, parts);
     double low = old.items[0].from, high = old.items[old.count - 1].to, *marks = nullptr;
     int mark_count = 0;
     PUSH(scratch, marks, mark_count, low);
-    while (marks[mark_count - 1] < high) {
-        double at = marks[mark_count - 1], ahead = at + width_at(old, parts, at) / (2 * MARKS_A_CELL);
-        PUSH(scratch, marks, mark_count, at + width_at(old, parts, ahead) / MARKS_A_CELL);
+    for (int k = 0; marks[mark_count - 1] < high;) {
+        double at = marks[mark_count - 1];
+        while (old.items[k].to < at)
+            k++;
+        double width = fmin(allowed[k].own, fmin(allowed[k].from_before + GRADE * (at - old.items[k].from),
+                                                 allowed[k].from_after + GRADE * (old.items[k].to - at)));
+        PUSH(scratch, marks, mark_count, at + width / MARKS_A_CELL);
     }
     double last = marks[mark_count - 2],
            length = mark_count - 2 + (high - last) / (marks[mark_count - 1] - last);
@@ -73,4 +86,32 @@ Cells cells_divide(Arena *arena, Cells cells, const double *parts) {
         divide_segment(arena, (Cells){end - first, cells.items + first}, parts + first, &divided);
     }
     return divided;
+}
+
+Cells cells_scaled(Arena *arena, Cells cells, double parts) {
+    double *all = NEW(arena, double, cells.count);
+    for (int k = 0; k < cells.count; k++)
+        all[k] = parts;
+    return cells_divide(arena, cells, all);
+}
+
+json_t *cells_to_json(Cells cells) {
+    json_t *ends = json_array();
+    for (int k = 0; k < cells.count; k++)
+        json_array_append_new(ends, json_real(cells.items[k].to));
+    return ends;
+}
+
+Cells cells_from_json(Arena *arena, const Axis *axis, const json_t *saved) {
+    Cells cells = {};
+    double from = 0;
+    for (size_t k = 0; k < json_array_size(saved); k++) {
+        double to = json_number_value(json_array_get(saved, k));
+        int segment = axis_segment(axis, (from + to) / 2, 0);
+        if (!(to - from > LEAST_WIDTH / 10 && from >= axis->cuts[segment] && to <= axis->cuts[segment + 1]))
+            return (Cells){};
+        PUSH(arena, cells.items, cells.count, (Cell){from, to, segment});
+        from = to;
+    }
+    return from == 1 ? cells : (Cells){};
 }

@@ -25,3 +25,9 @@ Cells cells_of_panels(Arena *arena, const Axis *axis, const AxisNodes *nodes);
 
 // Cell k becomes about parts[k] cells, or more so that neighbours differ little in width.
 Cells cells_divide(Arena *arena, Cells cells, const double *parts);
+// The same with as many parts for each.
+Cells cells_scaled(Arena *arena, Cells cells, double parts);
+
+json_t *cells_to_json(Cells cells);
+// None if they do not fit the axis.
+Cells cells_from_json(Arena *arena, const Axis *axis, const json_t *saved);

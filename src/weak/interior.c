@@ -27,6 +27,7 @@ constexpr double TRUSTED_STRIDE = 0.5;
 // Work for each channel at each point, and how many steps' worth of it the first takes.
 constexpr double WORK_A_READING = 2e-8;
 constexpr double SETTING_UP = 8;
+constexpr double WORK_A_CUBED_CELL = 1.5e-8; // for the bases
 
 typedef struct {
     const Integrand *integrand;
@@ -79,9 +80,9 @@ static void add_constraint(Interior *interior, const Integrand *integrand) {
     add_barrier(interior, barrier);
 }
 
-// The mean second derivative by a control. One that has none gets a little, which falls as its cells narrow.
+// The mean second derivative by a control.
 static double control_price(const Interior *interior, int field) {
-    double price = 0, narrowest = 1;
+    double price = 0;
     for (const Integrand *integrand = interior->integrands;
          integrand < interior->integrands + interior->integrand_count; integrand++)
         for (const Bend *bend = integrand->bends; bend < integrand->bends + integrand->bend_count; bend++) {
@@ -90,17 +91,13 @@ static double control_price(const Interior *interior, int field) {
                 leaf->index == field && !orders_total(leaf->orders))
                 price += cblas_ddot((int)integrand->count, integrand->weights, 1, bend->formula, 1);
         }
-    for (int d = 0; d < WEAK_AXES; d++)
-        for (int k = 0; interior->space->layout->fields[field].kinds[d] != BASIS_CONSTANT &&
-                        k < interior->space->cells[d].count;
-             k++)
-            narrowest = fmin(narrowest, cell_width(&interior->space->cells[d].items[k]));
-    return price > 0 ? price : cost_level(interior) * narrowest;
+    return price;
 }
 
-static void add_box(Interior *interior, int field) {
-    Box *box = box_create(interior->arena, interior->space, field, control_price(interior, field),
-                          interior->weights, cost_level(interior) * FIRST_HEIGHT);
+static void add_box(Interior *interior, int field, double added_price) {
+    double price = control_price(interior, field), level = cost_level(interior);
+    Box *box = box_create(interior->arena, interior->space, field, price > 0 ? price : level * added_price,
+                          !(price > 0), interior->weights, level * FIRST_HEIGHT);
     PUSH(interior->arena, interior->boxes, interior->box_count, box);
     int count;
     const Barrier *barriers = box_barriers(box, &count);
@@ -109,7 +106,7 @@ static void add_box(Interior *interior, int field) {
 }
 
 Interior *interior_create(Arena *arena, ExprPool *pool, const Space *space, const WeakTerm *terms,
-                          int term_count, double *weights) {
+                          int term_count, double *weights, double added_price) {
     int count = space->starts[ROLE_COUNT];
     Interior *interior = NEW(arena, Interior, 1);
     *interior = (Interior){arena,
@@ -130,8 +127,8 @@ Interior *interior_create(Arena *arena, ExprPool *pool, const Space *space, cons
         if (terms[k].kind != WEAK_SUM)
             add_constraint(interior, &interior->integrands[k]);
     for (int f = 0; f < space->layout->field_count; f++)
-        if (isfinite(space->layout->fields[f].low) || isfinite(space->layout->fields[f].high))
-            add_box(interior, f);
+        if (field_is_bounded(&space->layout->fields[f]))
+            add_box(interior, f, added_price);
     interior->newton = newton_create(arena, space, interior->integrands, term_count);
     return interior;
 }
@@ -261,6 +258,8 @@ InteriorStep interior_step(Interior *interior, double tol) {
         readings += (double)interior->integrands[k].count * interior->integrands[k].channel_count;
     double work = newton_work(interior->newton, renews_jacobian(interior)) +
                   WORK_A_READING * readings * (interior->steps ? 1 : SETTING_UP);
+    for (int d = 0; !interior->steps && d < WEAK_AXES; d++)
+        work += WORK_A_CUBED_CELL * pow(interior->space->cells[d].count + 50, 3);
     InteriorStatus status = advance(interior, tol);
     double loss = interior->stride * interior->stride + interior->gap;
     return (InteriorStep){status, isfinite(loss) ? loss : 0, work};

@@ -14,9 +14,10 @@ typedef struct {
     double work; // about its seconds on one core
 } InteriorStep;
 
-// Moves `weights`, whose multipliers should start as zero.
+// Moves `weights`, whose multipliers should start as zero. A bounded control that has no price gets
+// `added_price`, in parts of the cost.
 Interior *interior_create(Arena *arena, ExprPool *pool, const Space *space, const WeakTerm *terms,
-                          int term_count, double *weights);
+                          int term_count, double *weights, double added_price);
 
 // It has settled once states and controls are within about `tol`.
 InteriorStep interior_step(Interior *interior, double tol);

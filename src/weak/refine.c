@@ -10,9 +10,9 @@ enum { BISECTIONS = 12, CUBIC_TERMS = 4, NEIGHBOURS = 2 };
 constexpr double PARTS_POWER = 0.3;
 constexpr double LEAST_PARTS = 0.5;
 constexpr double MOST_PARTS = 6;
-// A cheap control magnifies the small misses of other fields, and of the other axis. So a field's say, and an
-// axis's share of the growth, go only as these powers of their squared misses.
-constexpr double FIELD_POWER = 0.2;
+// A cheap control magnifies the small misses of other fields, and of the other axis. So a witness's say, and
+// an axis's share of the growth, go only as these powers of their squared misses.
+constexpr double WITNESS_POWER = 0.3;
 constexpr double AXIS_POWER = 0.25;
 
 // Sets rough[node][function], in one cell, to what a cubic that is fitted over its neighbours too misses of
@@ -36,15 +36,15 @@ static void cell_roughness(Arena *arena, const Rule *rule, const Cell *cell, con
     arena_free(scratch);
 }
 
-// [field][cell]: the integral over the cell, and across the other axis, of the field's squared roughness.
-static double *cell_misses(Arena *arena, const Space *space, int d, const double *weights,
-                           const double *importance) {
+// [witness][cell]: the integral over the cell, and across the other axis, of its squared roughness.
+static double *cell_misses(Arena *arena, const Space *space, int d, const Witness *witnesses,
+                           int witness_count) {
     Cells cells = space->cells[d];
-    double *misses = NEW(arena, double, (size_t)cells.count * space->layout->field_count);
+    double *misses = NEW(arena, double, (size_t)cells.count *witness_count);
     Arena *scratch = arena_create(arena);
     Patch patch = space_patch(space);
     Rule *rule = &patch.along[d];
-    for (BasisKind kind = BASIS_CONTINUOUS; kind <= BASIS_JUMPING; kind++) {
+    for (BasisKind kind = BASIS_CONTINUOUS; kind < BASIS_KINDS; kind++) {
         int size = space->bases[d][kind].size;
         double *rough = NEW(scratch, double, (size_t)rule->count *size);
         for (int k = 0; k < cells.count; k++)
@@ -54,14 +54,14 @@ static double *cell_misses(Arena *arena, const Space *space, int d, const double
     size_t count = patch_size(&patch), across = patch.along[1].count;
     const double *shares = patch_weights(scratch, &patch);
     double *values = NEW(scratch, double, count);
-    for (int f = 0; f < space->layout->field_count; f++) {
-        if (space->layout->fields[f].kinds[d] == BASIS_CONSTANT)
+    for (int w = 0; w < witness_count; w++) {
+        if (space->layout->fields[witnesses[w].field].kinds[d] == BASIS_CONSTANT)
             continue;
-        Channel channel = space_channel(space, &patch, f, (Orders){});
-        channel_read(&channel, weights + channel.first, values, NEW(scratch, double, channel_work(&channel)));
+        Channel channel = space_channel(space, &patch, witnesses[w].field, (Orders){});
+        channel_read(&channel, witnesses[w].core, values, NEW(scratch, double, channel_work(&channel)));
         for (size_t p = 0; p < count; p++)
-            misses[(size_t)f * cells.count + (rule->cells[d ? p % across : p / across] - cells.items)] +=
-                shares[p] * pow(importance[f] * values[p], 2);
+            misses[(size_t)w * cells.count + (rule->cells[d ? p % across : p / across] - cells.items)] +=
+                shares[p] * pow(witnesses[w].importance * values[p], 2);
     }
     arena_free(scratch);
     return misses;
@@ -87,21 +87,21 @@ static Cells refined(Arena *arena, Cells cells, const double *misses, double gro
     return divided(arena, cells, misses, high);
 }
 
-void refine_cells(Arena *arena, const Space *space, const double *weights, const double *importance,
+void refine_cells(Arena *arena, const Space *space, const Witness *witnesses, int witness_count,
                   double growth, Cells *cells) {
     const Layout *layout = space->layout;
     double *misses[WEAK_AXES] = {}, *by_field[WEAK_AXES] = {}, needs[WEAK_AXES] = {}, total = 0;
     for (int d = 0; d < layout->axis_count; d++) {
-        by_field[d] = cell_misses(arena, space, d, weights, importance);
+        by_field[d] = cell_misses(arena, space, d, witnesses, witness_count);
         misses[d] = NEW(arena, double, space->cells[d].count);
     }
-    for (size_t f = 0; f < (size_t)layout->field_count; f++) {
+    for (size_t w = 0; w < (size_t)witness_count; w++) {
         double sum = 0;
         for (int d = 0; d < layout->axis_count; d++)
-            sum += cblas_dasum(space->cells[d].count, by_field[d] + f * space->cells[d].count, 1);
+            sum += cblas_dasum(space->cells[d].count, by_field[d] + w * space->cells[d].count, 1);
         for (int d = 0; sum > 0 && d < layout->axis_count; d++)
-            cblas_daxpy(space->cells[d].count, pow(sum, FIELD_POWER) / sum,
-                        by_field[d] + f * space->cells[d].count, 1, misses[d], 1);
+            cblas_daxpy(space->cells[d].count, pow(sum, WITNESS_POWER) / sum,
+                        by_field[d] + w * space->cells[d].count, 1, misses[d], 1);
     }
     for (int d = 0; d < layout->axis_count; d++)
         total += needs[d] = pow(cblas_dasum(space->cells[d].count, misses[d], 1), AXIS_POWER);

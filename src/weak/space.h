@@ -16,6 +16,10 @@ typedef struct {
     double low, high; // infinite where free
 } FieldKind;
 
+static inline bool field_is_bounded(const FieldKind *field) {
+    return isfinite(field->low) || isfinite(field->high);
+}
+
 // What stays the same as a space is refined.
 typedef struct {
     int axis_count, field_count;

@@ -218,6 +218,7 @@ TEST(likely_slips_get_warnings) {
         {ROD COLD "equations: [T_t = if(x < 0.5, 1, 9)*T_xx]\n", "write `div(k*grad(T))`"},
         {ROD COLD "equations: [if(x < 0.5, 1, 9)*T_t = if(t < 0.5, 1, 9)*T_xx]\n", nullptr},
         {HEAT COLD "  x = 0: T_x = T^4\n", nullptr},
+        {HEAT COLD "  x = 0: (1 + T)*T_n = 5\n", nullptr},
         {ROD COLD "equations:\n  -T_t = -T_xx\n", "read as a minus sign"},
         {ROD COLD "equations: -T_t = -T_xx\n", nullptr},
         {ROD COLD "controls: {u: {levels: [0, 1,500]}}\nequations: [T_t = T_xx + u]\n",
