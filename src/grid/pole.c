@@ -1,5 +1,6 @@
 #include "grid/pole.h"
 
+#include "base/assume.h"
 #include "grid/vector.h"
 
 // The adjoint has this much of its mean square within this part of the radius, where a smooth one has about
@@ -40,6 +41,7 @@ bool is_infinite_at_pole(Arena *arena, const Form *form, const Raster *raster, c
 
 void weigh_by_radius(const Form *form, const Raster *raster, double *samples) {
     int a = pole_axis(form);
+    ASSUME(a > 0);
     size_t stride = raster_stride(raster, a);
     for (size_t first = 0; first < raster_size(raster); first += stride)
         vector_scale(stride,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/assume.h"
+
 constexpr double JUST_BEFORE = 1e-6; // of a step
 constexpr double LEAP = 0.5;         // of a control's range
 constexpr double SHORT_STEP = 0.01;  // of the horizon, times the tolerance squared
@@ -58,6 +60,7 @@ static void add_leaps(const Search *search, int a, const double *samples) {
     const Raster *raster = &search->raster;
     const Axis *axis = &search->grid->axes[a];
     size_t stride = raster_stride(raster, a);
+    ASSUME(stride > 0);
     for (size_t i = 0; i + stride < raster_size(raster); i++) {
         double leap = fabs(samples[i + stride] - samples[i]);
         int along = (int)(i / stride % raster->counts[a]);

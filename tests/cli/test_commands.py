@@ -265,3 +265,28 @@ def test_a_path_goes_round_an_obstacle() -> None:
     arc = math.pi - math.atan(0.1) - math.acos(0.5 / math.sqrt(1.01)) - math.acos(0.5)
     length = math.sqrt(1.01 - 0.25) + math.sqrt(0.75) + 0.5 * arc
     assert summary("out")["cost"] == pytest.approx(length**2 / 2, rel=0.01)
+
+
+def test_the_core_of_a_bar_reaches_a_least_temperature() -> None:
+    """Only the axis holds the limit, at the last instant, where the adjoint is infinite."""
+    write(
+        "bar.yaml",
+        "geometry: cylindrical\ndomain: {t: [0, 2], r: [0, 1]}\nstates: [T]\ncontrols: {q: {of: [t], min: 0}}\n"
+        "equations: [T_t = laplace(T)]\nconditions: {t = 0: T = 0, r = 1: T_n = q, t = 2: T >= 1}\n"
+        "minimize: {r = 1: q^2}\nsolver: {tol: 0.01}\n",
+    )
+    assert "T_adj is infinite on the axis" in pinnace("solve", "bar.yaml", "-o", "out").stdout
+    # The axis answers to a pulse of heat by 2 (1 + Σ exp(-k² t)/J0(k)), over the roots k of J1. The square of
+    # that has the integral 4 (2 - 0.16223), and the least cost is 2π over it.
+    assert summary("out")["cost"] == pytest.approx(2 * math.pi / (4 * (2 - 0.16223)), rel=0.01)
+    assert evaluate("out", "t,r\n2,0\n")["T"][0] == pytest.approx(1, abs=0.01)
+    history = columns(Path("out/history.csv").read_text())
+    assert history["weak form"][0] == 0 and history["weak form"][-1] == history["loss"][-1] > 0
+
+    pinnace("export", "out", "-o", "c", "--name", "bar")
+    write("main.c", '#include "c/bar.h"\nint main(void) { return bar_selftest(); }\n')
+    run(*STRICT_C, "main.c", "c/bar.c", "c/bar_test.c", "-lm")
+    run("./a.out")
+
+    pinnace("solve", "bar.yaml", "-o", "out", "--resume", "--tol", 0.005)
+    assert summary("out")["status"] == "verified"
