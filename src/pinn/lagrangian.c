@@ -70,6 +70,7 @@ static void add_term(Builder *builder, WeakKind kind, const Place *place, int si
     const Problem *problem = builder->problem;
     Lagrangian *result = builder->result;
     WeakTerm term = {kind, .fixed = place->fixed, .side = side};
+    term.poles = kind == WEAK_SUM && place_is_on_axis(problem, place) ? 1U << problem->radius : 0;
     double volume = 1;
     for (int d = 0; d < problem->input_count; d++) {
         double length = length_of(problem, d);

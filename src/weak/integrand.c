@@ -6,13 +6,30 @@
 
 // Formulas are read this far inside a segment's end, where they may jump.
 constexpr double NUDGE = 1e-12;
+constexpr double BELL_CELLS = 1.5;
+
+// Ripple comes to a focus at a pole. So a value there is a mean over the first few cells, under a bell that
+// has no second moment.
+static void blur(Arena *arena, Rule *rule) {
+    Node *nodes = COPY(arena, Node, rule->nodes, rule->count);
+    double width = BELL_CELLS * cell_width(rule->cells[0]), total = 0;
+    for (int i = 0; i < rule->count; i++) {
+        double square = pow(nodes[i].at / width, 2);
+        total += nodes[i].weight *= (1.5 - square) * exp(-square);
+    }
+    for (int i = 0; i < rule->count; i++)
+        nodes[i].weight /= total;
+    rule->nodes = nodes;
+}
 
 static Patch term_patch(Arena *arena, const Space *space, const WeakTerm *term) {
     Patch patch = space_patch(space);
     for (int d = 0; d < space->layout->axis_count; d++) {
         const Axis *axis = &space->layout->axes[d];
         Node node = {term->at[d], axis_segment(axis, term->at[d], term->side), 1};
-        if (term->fixed >> d & 1)
+        if (term->poles >> d & 1)
+            blur(arena, &patch.along[d]);
+        else if (term->fixed >> d & 1)
             patch.along[d] =
                 rule_create(arena, axis, space->cells[d], space->bases[d], COPY(arena, Node, &node, 1), 1);
         else if (term->kind == WEAK_LIMIT)

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t fixed;
     double at[WEAK_AXES]; // positions
     int side;             // which segment a point on a cut belongs to
+    uint32_t poles;       // those of `fixed` that are at a pole, at their low end
 } WeakTerm;
 
 // What a quadratic form has between two channels, at each point.
