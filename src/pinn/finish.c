@@ -13,6 +13,7 @@ enum { MOST_BYTES = 128 << 20, MOST_CELLS = 400, MOST_FAILURES = 3, MOST_FRUITLE
 constexpr double GROWTH = 1.35;
 // Of the strong network's panels.
 constexpr double FIRST_CELLS = 0.7;
+constexpr double MOST_FIRST_CELLS = 80;
 // Of the tolerance, for one level's Newton steps.
 constexpr double NEWTON_SHARE = 0.1;
 // The estimate can be this many times too high.
@@ -248,9 +249,10 @@ Finish *finish_create(Arena *arena, Logbook *logbook, const Relaxer *relaxer, co
         *field = expr_clip(problem->pool, *field, problem->controls[c].min, problem->controls[c].max);
     }
     const AxisNodes *nodes = nodes_resolving(own, learner->network, 1, 0);
-    for (int d = 0; d < problem->input_count; d++)
-        finish->cells[d] =
-            cells_scaled(own, cells_of_panels(own, &learner->network->axes[d], &nodes[d]), FIRST_CELLS);
+    for (int d = 0; d < problem->input_count; d++) {
+        Cells panels = cells_of_panels(own, &learner->network->axes[d], &nodes[d]);
+        finish->cells[d] = cells_scaled(own, panels, fmin(FIRST_CELLS, MOST_FIRST_CELLS / panels.count));
+    }
     if (saved)
         restore(finish, saved);
     return finish;

@@ -36,9 +36,9 @@ static void add_field(Builder *builder, FieldKind **kinds, int f, Role role) {
         kind.high = (problem->controls[f - problem->state_count].max - scale.offset) / scale.size;
     }
     for (int d = 0; d < problem->input_count; d++)
-        kind.kinds[d] = !(of >> d & 1)         ? BASIS_CONSTANT
-                        : role == ROLE_CONTROL ? BASIS_JUMPING
-                                               : BASIS_CONTINUOUS;
+        kind.kinds[d] = !(of >> d & 1)                               ? BASIS_CONSTANT
+                        : role == ROLE_CONTROL || d == problem->time ? BASIS_JUMPING
+                                                                     : BASIS_CONTINUOUS;
     PUSH(builder->arena, *kinds, result->layout.field_count, kind);
     result->sources[own] = f < problem->field_count ? f : -1;
     result->fields[f] =
@@ -104,17 +104,22 @@ static const Expr *adjoint(const Builder *builder, int equation) {
     return bare_field(builder->derivation, problem_adjoint_field(builder->problem, equation));
 }
 
+// The factor of the equation's time derivative.
+static const Expr *inertia(const Builder *builder, int e) {
+    return expr_partial(builder->problem->pool, builder->residuals[e],
+                        derivative(builder, e, builder->problem->time, 1));
+}
+
 // A first derivative does not see ripple of one wave in two cells, which would then run free. This damps it.
 static void add_damping(Builder *builder, int e) {
     const Problem *problem = builder->problem;
     ExprPool *pool = problem->pool;
     if (problem->time < 0)
         return;
-    const Expr *inertia = expr_partial(pool, builder->residuals[e], derivative(builder, e, problem->time, 1));
     const Expr *width =
         expr_scale(pool, DAMPING * length_of(problem, problem->time), expr_scalar(pool, problem->time));
     const Expr *ripple = derivative(builder, e, problem->time, RIPPLE_ORDER);
-    add_tested(builder, &(Place){}, 0, expr_mul(pool, expr_mul(pool, width, inertia), ripple),
+    add_tested(builder, &(Place){}, 0, expr_mul(pool, expr_mul(pool, width, inertia(builder, e)), ripple),
                derivative(builder, problem_adjoint_field(problem, e), problem->time, RIPPLE_ORDER));
 }
 
@@ -202,6 +207,20 @@ static void add_seams(Builder *builder, const Axis *axis, int c) {
     }
 }
 
+// An adjoint jumps where data jump while a limit holds. So all fields may jump at a cut in time, and each
+// segment takes its start from the one before.
+static void add_restarts(Builder *builder, const Axis *axis, int time) {
+    const Problem *problem = builder->problem;
+    for (int e = 0; e < problem->state_count; e++)
+        for (int cut = 1; cut < axis->segment_count; cut++) {
+            Place place = {.fixed = 1U << time};
+            place.at[time] = axis_input(axis, axis->cuts[cut]);
+            add_tested(builder, &place, 1,
+                       expr_mul(problem->pool, inertia(builder, e), derivative(builder, e, time, JUMP_ORDER)),
+                       adjoint(builder, e));
+        }
+}
+
 // As a part of how far its formula moves when the fields move by their sizes.
 static void add_constraint(Builder *builder, WeakKind kind, Placed placed) {
     const Problem *problem = builder->problem;
@@ -268,7 +287,7 @@ const Lagrangian *lagrangian_create(Arena *arena, const Relaxer *relaxer, const 
     }
     for (int c = 0; c < problem->coordinate_count; c++) {
         result->layout.wraps[c] = problem->inputs[c].periodic;
-        add_seams(&builder, &axes->axes[c], c);
+        (c == problem->time ? add_restarts : add_seams)(&builder, &axes->axes[c], c);
     }
     if (builder.derivation->has_adjoints)
         add_goals(&builder);

@@ -23,6 +23,7 @@ constexpr double UNIT_FIRMNESS = 0.3;
 constexpr double WORK_A_STEP = 1e-3;
 constexpr double WORK_A_ROW = 1e-6;
 constexpr double WORK_A_PAIR = 3e-8;
+constexpr double WORK_A_DENSE_PRODUCT = 2e-11; // with one input, for each row and pair
 
 Learner *learner_create(Arena *arena, Logbook *logbook, const System *system, const Separable *start,
                         const Scale *scales, const Scale *natural, const double *unknowns) {
@@ -138,8 +139,9 @@ static void log_step(const Learner *learner, const Round *round) {
         parts[t] = squares(round->optimizer->rows, term->first_row, term->first_row + term->row_count);
     }
     double loss = round->optimizer->loss, weights = round->optimizer->problem.weight_count;
-    learner->logbook->work +=
-        WORK_A_STEP + WORK_A_ROW * (double)collocation->row_count + WORK_A_PAIR * weights * weights;
+    double rows = (double)collocation->row_count;
+    double of_pair = WORK_A_PAIR + (collocation->axis_count == 1 ? WORK_A_DENSE_PRODUCT * rows : 0);
+    learner->logbook->work += WORK_A_STEP + WORK_A_ROW * rows + of_pair * weights * weights;
     logbook_add(learner->logbook, loss, names, parts, collocation->term_count,
                 learner->estimator->worst * sqrt(loss / learner->loss));
 }

@@ -153,18 +153,27 @@ Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases
 // The fit weighs a node by its cell's width too, so that a narrow unit's steep slope stays where it is.
 void rule_add_ripple(Arena *arena, const Basis *bases, int count, Rule *rule) {
     Arena *scratch = arena_create(arena);
-    int span = bases[BASIS_JUMPING].size, size = bases[BASIS_CONTINUOUS].size;
-    double *frame = COPY(scratch, double, rule->tables[BASIS_JUMPING][0], (size_t)count *span);
-    double *ripple = COPY(arena, double, rule->tables[BASIS_CONTINUOUS][1], (size_t)count *size);
+    int size = bases[BASIS_JUMPING].size;
+    double *frame = COPY(scratch, double, rule->tables[BASIS_JUMPING][0], (size_t)count *size);
+    double *ripple = COPY(arena, double, rule->tables[BASIS_JUMPING][1], (size_t)count *size);
     double *roots = NEW(scratch, double, count);
     for (int i = 0; i < count; i++) {
         roots[i] = sqrt(cell_width(rule->cells[i]) * rule->nodes[i].weight);
-        cblas_dscal(span, roots[i], frame + (size_t)i * span, 1);
+        cblas_dscal(size, roots[i], frame + (size_t)i * size, 1);
         cblas_dscal(size, roots[i], ripple + (size_t)i * size, 1);
     }
-    remove_span(scratch, count, (Columns){span, frame}, (Columns){size, ripple});
+    remove_span(scratch, count, (Columns){size, frame}, (Columns){size, ripple});
     for (int i = 0; i < count; i++)
         cblas_dscal(size, 1 / roots[i], ripple + (size_t)i * size, 1);
-    rule->tables[BASIS_CONTINUOUS][RIPPLE_ORDER] = ripple;
+    rule->tables[BASIS_JUMPING][RIPPLE_ORDER] = ripple;
     arena_free(scratch);
+}
+
+void rule_add_jump(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, Rule *rule) {
+    int size = bases[BASIS_JUMPING].size;
+    Rule below =
+        rule_create(arena, axis, cells, bases, &(Node){rule->nodes->at, rule->nodes->segment - 1, 1}, 1);
+    double *jumps = COPY(arena, double, rule->tables[BASIS_JUMPING][0], size);
+    cblas_daxpy(size, -1, below.tables[BASIS_JUMPING][0], 1, jumps, 1);
+    rule->tables[BASIS_JUMPING][JUMP_ORDER] = jumps;
 }

@@ -16,17 +16,19 @@ typedef struct {
     Factor factor;
 } Basis;
 
-// A "derivative" of this order is the part of the slope that the units cannot form. It is nearly zero
-// but for ripple of one wave in two cells.
-enum { RIPPLE_ORDER = ORDER_COUNT };
+// Two more "derivatives" of the jumping basis.
+enum {
+    RIPPLE_ORDER =
+        ORDER_COUNT, // the part of the slope that the units cannot form: ripple of one wave in two cells
+    JUMP_ORDER,      // at a cut, the value above it less that below
+};
 
 // Nodes, and the bases' derivatives along the input at them.
 typedef struct {
     int count;
     const Node *nodes;
-    const Cell **cells; // [node]
-    const double
-        *tables[BASIS_KINDS][RIPPLE_ORDER + 1]; // [node][function]; null for a kind that is not in use
+    const Cell **cells;                                // [node]
+    const double *tables[BASIS_KINDS][JUMP_ORDER + 1]; // [node][function]; null for a kind that is not in use
 } Rule;
 
 // Gauss nodes in each cell, and after them each segment's two ends.
@@ -39,5 +41,7 @@ Basis basis_create(Arena *arena, const Axis *axis, bool wraps, Cells cells, Basi
 Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, const Node *nodes,
                  int count);
 
-// Adds the continuous basis's table of RIPPLE_ORDER at the first `count` nodes, which must be Gauss's.
+// Adds the table of RIPPLE_ORDER at the first `count` nodes, which must be Gauss's.
 void rule_add_ripple(Arena *arena, const Basis *bases, int count, Rule *rule);
+// Adds that of JUMP_ORDER to a rule whose one node starts a segment, but not the first.
+void rule_add_jump(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, Rule *rule);

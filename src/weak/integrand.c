@@ -34,6 +34,8 @@ static Patch term_patch(Arena *arena, const Space *space, const WeakTerm *term) 
                 rule_create(arena, axis, space->cells[d], space->bases[d], COPY(arena, Node, &node, 1), 1);
         else if (term->kind == WEAK_LIMIT)
             patch.along[d] = space->rules[d];
+        if (term->fixed >> d & 1 && term->side > 0 && node.segment > 0)
+            rule_add_jump(arena, axis, space->cells[d], space->bases[d], &patch.along[d]);
     }
     return patch;
 }

@@ -115,6 +115,15 @@ TEST(a_control_with_no_price_switches_at_the_right_time) {
                     2e-2);
 }
 
+// Storing never pays while the price falls, so the supply is the demand, and the adjoint its marginal cost.
+TEST(an_adjoint_jumps_with_a_price_while_a_limit_holds) {
+    assert_finishes(arena,
+                    "domain: {t: [0, 2]}\nstates: [y]\ncontrols: [u]\ndefine:\n  price: if(t < 0.7, 2, 1)\n"
+                    "equations: [y_t = u - (3 - t)]\nconditions: {t = 0: y = 0, domain: y >= 0}\n"
+                    "minimize: {domain: price*u + u^2/2}\nexact: {u: 3 - t, y_adj: t - 3 - price}\n",
+                    1e-3);
+}
+
 TEST(it_goes_on_from_the_level_that_was_saved) {
     const Problem *problem = problem_from(arena, held_mass);
     Finish *first = started(arena, problem, nullptr);
@@ -141,6 +150,7 @@ int main() {
         cmocka_unit_test(a_condition_holds_a_state_that_another_equation_differentiates),
         cmocka_unit_test(a_limit_is_held_between_given_ends),
         cmocka_unit_test(a_control_with_no_price_switches_at_the_right_time),
+        cmocka_unit_test(an_adjoint_jumps_with_a_price_while_a_limit_holds),
         cmocka_unit_test(it_goes_on_from_the_level_that_was_saved),
         cmocka_unit_test(a_problem_with_parameters_has_no_weak_form),
     };
