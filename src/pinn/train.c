@@ -15,6 +15,8 @@ typedef struct {
     Continuation *continuation; // the first
     Turns *turns;               // without unknowns
     Fit *fit;                   // with them
+    const Model *stored;        // by the run that this one resumes, and its cost
+    double stored_cost;
 } Training;
 
 static TrainingOutcome train(void *self, double tol, double pause_after) {
@@ -46,14 +48,16 @@ static const Model *model_of(Arena *arena, const Problem *problem, Approximation
     return model;
 }
 
-static const char *state_of(Arena *arena, const Continuation *continuation, const Turns *turns) {
+static const char *state_of(Arena *arena, const Continuation *continuation, const Turns *turns, double cost) {
     json_t *state = json_owned(arena, continuation_to_json(continuation)), *unknowns = json_array();
     for (int k = 0; k < continuation->relaxer.problem->unknown_count; k++)
         json_array_append_new(unknowns, json_real(continuation->unknowns[k]));
     json_object_set_new(state, "unknowns", unknowns);
     json_t *weak = turns ? turns_to_json(turns) : nullptr;
-    if (weak)
+    if (weak) {
+        json_object_set_new(weak, "cost", isfinite(cost) ? json_real(cost) : json_null());
         json_object_set_new(state, "weak form", weak);
+    }
     return json_write(arena, state, JSON_COMPACT).data;
 }
 
@@ -66,15 +70,19 @@ static Trained result(void *self) {
     double *errors = NEW(arena, double, problem->field_count);
     Approximation answer = training->fit ? learner_answer(continuation_answer(continuation, errors))
                                          : turns_answer(training->turns, errors);
-    return (Trained){.model = model_of(arena, problem, answer, continuation->unknowns),
+    bool is_behind = training->turns && turns_are_behind(training->turns, errors);
+    double cost = is_behind             ? training->stored_cost
+                  : problem->cost_count ? probe_cost(arena, problem, answer, continuation->unknowns)
+                                        : NAN;
+    return (Trained){.model = is_behind ? training->stored
+                                        : model_of(arena, problem, answer, continuation->unknowns),
                      .iterations = training->logbook.iterations,
                      .history = &training->logbook.history,
-                     .cost = problem->cost_count ? probe_cost(arena, problem, answer, continuation->unknowns)
-                                                 : NAN,
+                     .cost = cost,
                      .errors = errors,
                      .unknowns = continuation->unknowns,
                      .std_errors = training->fit ? training->fit->std_errors : nullptr,
-                     .state = state_of(arena, continuation, training->turns)};
+                     .state = state_of(arena, continuation, training->turns, cost)};
 }
 
 static void resume_logbook(Logbook *logbook, const Trained *resume) {
@@ -96,6 +104,9 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     for (int k = 0; k < problem->unknown_count; k++)
         unknowns[k] = resume ? json_real_value(json_array_get(json_object_get(state, "unknowns"), k))
                              : problem->unknowns[k].guess;
+    const json_t *weak = json_object_get(state, "weak form"), *cost = json_object_get(weak, "cost");
+    training->stored = resume ? resume->model : nullptr;
+    training->stored_cost = json_is_number(cost) ? json_number_value(cost) : NAN;
     if (resume)
         resume_logbook(&training->logbook, resume);
 
@@ -113,7 +124,7 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
     if (problem->unknown_count)
         training->fit = fit_create(arena, &training->logbook, problem, continuation);
     else
-        training->turns = turns_create(arena, continuation, json_object_get(state, "weak form"));
+        training->turns = turns_create(arena, continuation, weak);
     training->continuation = continuation;
     return (Trainer){training, train, result};
 }

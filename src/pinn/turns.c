@@ -148,6 +148,15 @@ Approximation turns_answer(const Turns *turns, double *errors) {
     return answer_of(turns, turns->shown, errors);
 }
 
+bool turns_are_behind(const Turns *turns, double *errors) {
+    const Problem *problem = turns->continuation->relaxer.problem;
+    if (!turns->saved || isfinite(error_of(turns, FORM_WEAK)) || error_of(turns, FORM_STRONG) <= turns->tol)
+        return false;
+    for (int f = 0; f < problem->field_count; f++)
+        errors[f] = json_number_value(json_object_get(turns->saved, "error")) * error_allowance(problem, f);
+    return true;
+}
+
 json_t *turns_to_json(const Turns *turns) {
     json_t *state = turns->finish ? finish_to_json(turns->finish) : nullptr;
     return state ? state : json_deep_copy(turns->saved);

@@ -15,5 +15,9 @@ TrainingOutcome turns_run(Turns *turns, double tol);
 // The best answer, and its estimated errors[field].
 Approximation turns_answer(const Turns *turns, double *errors);
 
+// Whether it has yet to solve again the level that an earlier run saved. If so, sets errors[field] to that
+// level's.
+bool turns_are_behind(const Turns *turns, double *errors);
+
 // What the weak form needs to go on; null if it has not begun.
 json_t *turns_to_json(const Turns *turns);

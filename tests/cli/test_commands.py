@@ -288,5 +288,8 @@ def test_the_core_of_a_bar_reaches_a_least_temperature() -> None:
     run(*STRICT_C, "main.c", "c/bar.c", "c/bar_test.c", "-lm")
     run("./a.out")
 
+    before = summary("out")
+    pinnace("solve", "bar.yaml", "-o", "out", "--resume", "--iterations", before["iterations"] + 2)
+    assert (summary("out")["status"], summary("out")["cost"]) == ("verified", pytest.approx(before["cost"]))
     pinnace("solve", "bar.yaml", "-o", "out", "--resume", "--tol", 0.005)
     assert summary("out")["status"] == "verified"
