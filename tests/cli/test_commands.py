@@ -271,8 +271,9 @@ def test_the_core_of_a_bar_reaches_a_least_temperature() -> None:
     """Only the axis holds the limit, at the last instant, where the adjoint is infinite."""
     write(
         "bar.yaml",
-        "geometry: cylindrical\ndomain: {t: [0, 2], r: [0, 1]}\nstates: [T]\ncontrols: {q: {of: [t], min: 0}}\n"
-        "equations: [T_t = laplace(T)]\nconditions: {t = 0: T = 0, r = 1: T_n = q, t = 2: T >= 1}\n"
+        "geometry: cylindrical\ndomain: {t: [0, 2], r: [0, 1]}\nstates: [T]\n"
+        "controls: {q: {of: [t], min: 0}}\nequations: [T_t = laplace(T)]\n"
+        "conditions: {t = 0: T = 0, r = 1: T_n = q, t = 2: T >= 1}\n"
         "minimize: {r = 1: q^2}\nsolver: {tol: 0.01}\n",
     )
     assert "T_adj is infinite on the axis" in pinnace("solve", "bar.yaml", "-o", "out").stdout
