@@ -119,6 +119,10 @@ const Expr *expr_field(ExprPool *pool, int index, Orders orders) {
     return intern(pool, (Expr){.kind = EXPR_FIELD, .uses = USES_FIELD, .index = index, .orders = orders});
 }
 
+const Expr *expr_field_along(ExprPool *pool, int index, int coordinate, int order) {
+    return expr_field(pool, index, orders_along(coordinate, order));
+}
+
 const Expr *expr_table(ExprPool *pool, const Table *table, const Expr *at) {
     if (at->kind == EXPR_NUMBER)
         return expr_number(pool, table_value(table, at->value));
@@ -250,6 +254,12 @@ const Expr *expr_rebuild(ExprPool *pool, const Expr *node, const Expr *const *ar
         return node->args[1] ? expr_binary(pool, node->kind, args[0], args[1])
                              : expr_unary(pool, node->kind, args[0]);
     }
+}
+
+Orders orders_along(int coordinate, int order) {
+    Orders orders = {};
+    orders.along[coordinate] = (uint8_t)order;
+    return orders;
 }
 
 int orders_total(Orders orders) {

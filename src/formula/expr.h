@@ -91,6 +91,7 @@ const Expr *expr_constant(ExprPool *pool, const char *name, double value);
 const Expr *expr_input(ExprPool *pool, int index);
 const Expr *expr_scalar(ExprPool *pool, int index);
 const Expr *expr_field(ExprPool *pool, int index, Orders orders);
+const Expr *expr_field_along(ExprPool *pool, int index, int coordinate, int order);
 const Expr *expr_table(ExprPool *pool, const Table *table, const Expr *at);
 const Expr *expr_diff(ExprPool *pool, const Expr *argument, int coordinate, int radial_power);
 
@@ -114,6 +115,7 @@ const Table *table_slopes(ExprPool *pool, const Table *table);
 
 bool expr_is_zero(const Expr *e);
 int orders_total(Orders orders);
+Orders orders_along(int coordinate, int order);
 double table_value(const Table *table, double at);
 
 // Every distinct node under the roots, arguments before their users.

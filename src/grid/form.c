@@ -109,9 +109,7 @@ static void add_tested(Builder *builder, Place place, const Expr *formula, int s
 }
 
 static const Expr *derivative_of(const Builder *builder, int state, int coordinate) {
-    Orders orders = {0};
-    orders.along[coordinate] = 1;
-    return expr_field(builder->pool, state, orders);
+    return expr_field_along(builder->pool, state, coordinate, 1);
 }
 
 // A condition on the value s of a state that has no slope, as in advection, enters weakly: each equation

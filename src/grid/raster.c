@@ -101,6 +101,15 @@ void grid_read_field(const Grid *grid, const double *values, const double *multi
     arena_free(scratch);
 }
 
+void grid_read_control(const Grid *grid, const double *values, int field, const Raster *raster,
+                       double *samples) {
+    const Problem *problem = grid->form->problem;
+    const Control *control = &problem->controls[field - problem->state_count];
+    grid_read_field(grid, values, nullptr, field, raster, samples);
+    for (double *sample = samples, *end = samples + raster_size(raster); sample < end; sample++)
+        *sample = *sample < control->min ? control->min : *sample > control->max ? control->max : *sample;
+}
+
 static int node_at(const Grid *grid, const Layout *layout, int axis, int point) {
     return layout->along[axis] ? grid->axes[axis].bases[layout->basis].nodes[point] : 0;
 }

@@ -42,6 +42,9 @@ Extent raster_extent(const Raster *raster, const double *samples, const double *
 // divisor.
 void grid_read_field(const Grid *grid, const double *values, const double *multipliers, int field,
                      const Raster *raster, double *samples);
+// A control, clipped to its bounds, which its polynomials may overshoot between their nodes.
+void grid_read_control(const Grid *grid, const double *values, int field, const Raster *raster,
+                       double *samples);
 // Sets a state or a control from samples on raster_of_grid.
 void grid_load_field(const Grid *grid, int field, const double *samples, double *values);
 

@@ -183,13 +183,11 @@ static Solution solve_level(Study *study, const Mesh *mesh, Level level, Source 
 
 static void read_field(const Study *study, const Solution *solution, int field, const Raster *raster,
                        double *samples) {
-    const Problem *problem = study->form->problem;
-    grid_read_field(solution->grid, solution->values, solution->multipliers, field, raster, samples);
-    if (!study->optimizing || field < problem->state_count || field >= form_field_count(study->form))
-        return;
-    const Control *control = &problem->controls[field - problem->state_count];
-    for (double *sample = samples, *end = samples + raster_size(raster); sample < end; sample++)
-        *sample = *sample < control->min ? control->min : *sample > control->max ? control->max : *sample;
+    if (study->optimizing && field >= study->form->problem->state_count &&
+        field < form_field_count(study->form))
+        grid_read_control(solution->grid, solution->values, field, raster, samples);
+    else
+        grid_read_field(solution->grid, solution->values, solution->multipliers, field, raster, samples);
 }
 
 static void add_unseen_switches(Study *study) {

@@ -46,7 +46,7 @@ typedef struct {
     double *samples[2];  // [level][field][raster point], if the outcome is not OUTCOME_FAILED
     bool *by_radius;     // [field]: it is infinite at the pole, and its samples are weighted
     double *sizes;       // [field]: what its errors are measured against
-    double *errors;      // [field]: the RMS difference of the two solutions, and the next
+    double *errors;      // [field]: the RMS difference of the two solutions, with a control's switches
     Roughness *switches; // [control]: its unseen_switches
 } Study;
 

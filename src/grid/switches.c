@@ -20,9 +20,7 @@ typedef struct {
 
 static double *read_control(const Search *search, const Raster *raster) {
     double *samples = NEW(search->arena, double, raster_size(raster));
-    grid_read_field(search->grid, search->values, nullptr, search->field, raster, samples);
-    for (size_t i = 0; i < raster_size(raster); i++)
-        samples[i] = fmin(fmax(samples[i], search->control->min), search->control->max);
+    grid_read_control(search->grid, search->values, search->field, raster, samples);
     return samples;
 }
 

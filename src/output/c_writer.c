@@ -178,19 +178,13 @@ static int channel_of(Arena *arena, Channels *channels, Orders orders) {
     return channels->count - 1;
 }
 
-static Orders once_along(int coordinate) {
-    Orders orders = {0};
-    orders.along[coordinate] = 1;
-    return orders;
-}
-
 static Channels channels_for(Arena *arena, ExprList fields) {
     Channels channels = {0};
     channel_of(arena, &channels, (Orders){0});
     for (int i = 0; i < fields.count; i++)
         for (int c = 0; c < MAX_COORDINATES; c++)
             if (fields.items[i]->orders.along[c])
-                channel_of(arena, &channels, once_along(c));
+                channel_of(arena, &channels, orders_along(c, 1));
     channels.first_count = channels.count - 1;
     for (int i = 0; i < fields.count; i++)
         channel_of(arena, &channels, fields.items[i]->orders);
@@ -203,7 +197,7 @@ static const char *spell_channels(Arena *arena, Channels *channels) {
     for (int s = 1 + channels->first_count; s < channels->count; s++)
         for (int c = 0; c < MAX_COORDINATES; c++)
             for (int k = 0; k < channels->orders[s].along[c]; k++)
-                text_add(&pairs, "%d, ", channel_of(arena, channels, once_along(c)));
+                text_add(&pairs, "%d, ", channel_of(arena, channels, orders_along(c, 1)));
     return text_format(arena, "%d, %d, %s", channels->first_count,
                        channels->count - 1 - channels->first_count,
                        pairs.data ? text_format(arena, "(const int[]){%s}", pairs.data) : "0");

@@ -18,9 +18,9 @@ int relation_face(const Problem *problem, const Relation *relation, int *side) {
     return coordinate;
 }
 
-const Expr *ansatz_apply(const Problem *problem, const Ansatz *ansatz, const Expr *formula) {
+const Expr *ansatz_apply(const Problem *problem, const Expr *const *fields, const Expr *formula) {
     const Expr *expanded = expr_expand_diffs(problem->pool, formula, problem->coordinates_of);
-    return expr_substitute_fields(problem->pool, expanded, ansatz->fields, ansatz->coordinates_of);
+    return expr_substitute_fields(problem->pool, expanded, fields, problem->coordinates_of);
 }
 
 static const Expr *with_field_zero(Arena *arena, const Problem *problem, const Expr *formula, int field) {
@@ -96,7 +96,6 @@ static void plan_field(Arena *arena, const System *system, const Scale *scales, 
     int c = f - problem->state_count;
     bool is_control = c >= 0 && c < problem->control_count;
     ansatz->learned[f] = c < problem->control_count || !adjoint_vanishes(arena, system, f);
-    ansatz->coordinates_of[f] = problem->coordinates_of[f];
     ansatz->plans[f] =
         (FieldPlan){.axes = problem->coordinates_of[f] | parameter_axes(problem), .may_jump = is_control};
     const Expr *offset = is_control && problem->controls[c].guess ? problem->controls[c].guess
@@ -118,8 +117,8 @@ Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, co
     const Problem *problem = system->problem;
     int count = problem->field_count;
     Ansatz ansatz = {NEW(arena, const Expr *, count), NEW(arena, const Expr *, count),
-                     NEW(arena, bool, count),         NEW(arena, FieldPlan, count),
-                     NEW(arena, uint32_t, count),     NEW(arena, bool, system->relation_count)};
+                     NEW(arena, bool, count), NEW(arena, FieldPlan, count),
+                     NEW(arena, bool, system->relation_count)};
     Arena *scratch = arena_create(arena);
     for (int f = 0; f < count; f++)
         plan_field(scratch, system, scales, f, &ansatz);
@@ -136,7 +135,7 @@ Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, co
                                  ? solved_control(scratch, problem, relation, scales, unknowns)
                                  : nullptr;
         if (solved) {
-            ansatz.unclipped[f] = ansatz_apply(problem, &ansatz, solved);
+            ansatz.unclipped[f] = ansatz_apply(problem, ansatz.fields, solved);
             ansatz.learned[f] = false;
         }
         bool may_pin = face >= 0 && (!has_step[f] || (face == problem->time && side == 0));

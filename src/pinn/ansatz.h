@@ -11,14 +11,13 @@ typedef struct {
     const Expr **unclipped; // [field]: the same before a control's bounds
     bool *learned;          // [field]: it has a field in the network
     FieldPlan *plans;       // [field]
-    uint32_t *coordinates_of;
-    bool *built_in; // [relation]: it holds by construction
+    bool *built_in;         // [relation]: it holds by construction
 } Ansatz;
 
 Ansatz ansatz_create(Arena *arena, const System *system, const Scale *scales, const double *unknowns);
 
-// A formula of the problem, over the network's fields.
-const Expr *ansatz_apply(const Problem *problem, const Ansatz *ansatz, const Expr *formula);
+// A formula of the problem, with `fields` in place of its own.
+const Expr *ansatz_apply(const Problem *problem, const Expr *const *fields, const Expr *formula);
 
 // The coordinate of the face that a condition stands on, with its side, or -1 for any other relation.
 int relation_face(const Problem *problem, const Relation *relation, int *side);

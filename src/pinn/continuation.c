@@ -1,6 +1,5 @@
 #include "pinn/continuation.h"
 
-#include "base/error.h"
 #include "pinn/axes.h"
 
 enum { MOST_ATTEMPTS = 7 };
@@ -321,8 +320,7 @@ void continuation_from_json(Continuation *continuation, const json_t *saved) {
             json_unpack(json_array_get(saved_scales, f), "[ff]", &scales[f].offset, &scales[f].size) == 0 &&
             scales[f].size > 0;
     if (!fits || continuation->attempt < 0 || !(first->density >= 0.1 && first->density <= 10))
-        fail(ERROR_INPUT,
-             "the stored result holds no state that this training can go on from; solve without --resume");
+        refuse_to_resume();
     first->objective->scales = scales;
     Learner *shaped = level_learner(continuation, first);
     separable_from_json(shaped->network, network);

@@ -171,10 +171,9 @@ static const Expr *leaf_at_corner(void *context, const Expr *node) {
 
 static const Expr *coefficient_at_corner(AtCorner *at, const Expr *equation, int coordinate, int order) {
     ASSUME(coordinate >= 0);
-    Orders orders = {0};
-    orders.along[coordinate] = order;
     ExprPool *pool = at->problem->pool;
-    return expr_rewrite(pool, expr_partial(pool, equation, expr_field(pool, at->state, orders)),
+    return expr_rewrite(pool,
+                        expr_partial(pool, equation, expr_field_along(pool, at->state, coordinate, order)),
                         leaf_at_corner, at);
 }
 

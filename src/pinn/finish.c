@@ -1,6 +1,5 @@
 #include "pinn/finish.h"
 
-#include "base/error.h"
 #include "base/measure.h"
 #include "pinn/lagrangian.h"
 #include "separable/nodes.h"
@@ -209,8 +208,7 @@ static void restore(Finish *finish, const json_t *saved) {
         fits = finish->cells[d].count > 0;
     }
     if (!fits || !(finish->added_price > 0 && finish->saved_error >= 0))
-        fail(ERROR_INPUT,
-             "the stored result holds no state that this training can go on from; solve without --resume");
+        refuse_to_resume();
 }
 
 Finish *finish_create(Arena *arena, Logbook *logbook, const Relaxer *relaxer, const Learner *learner,

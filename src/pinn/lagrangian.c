@@ -86,12 +86,6 @@ static void add_term(Builder *builder, WeakKind kind, const Place *place, int si
         PUSH(builder->arena, result->terms, result->term_count, term);
 }
 
-static const Expr *derivative(const Builder *builder, int field, int coordinate, int order) {
-    Orders orders = {};
-    orders.along[coordinate] = order;
-    return expr_field(builder->problem->pool, field, orders);
-}
-
 // Adds  ∫ formula × a derivative of the equation's adjoint  at a place.
 static void add_tested(Builder *builder, const Place *place, int side, const Expr *formula,
                        const Expr *test) {
@@ -107,7 +101,7 @@ static const Expr *adjoint(const Builder *builder, int equation) {
 // The factor of the equation's time derivative.
 static const Expr *inertia(const Builder *builder, int e) {
     return expr_partial(builder->problem->pool, builder->residuals[e],
-                        derivative(builder, e, builder->problem->time, 1));
+                        expr_field_along(builder->problem->pool, e, builder->problem->time, 1));
 }
 
 // A first derivative does not see ripple of one wave in two cells, which would then run free. This damps it.
@@ -118,9 +112,9 @@ static void add_damping(Builder *builder, int e) {
         return;
     const Expr *width =
         expr_scale(pool, DAMPING * length_of(problem, problem->time), expr_scalar(pool, problem->time));
-    const Expr *ripple = derivative(builder, e, problem->time, RIPPLE_ORDER);
+    const Expr *ripple = expr_field_along(pool, e, problem->time, RIPPLE_ORDER);
     add_tested(builder, &(Place){}, 0, expr_mul(pool, expr_mul(pool, width, inertia(builder, e)), ripple),
-               derivative(builder, problem_adjoint_field(problem, e), problem->time, RIPPLE_ORDER));
+               expr_field_along(pool, problem_adjoint_field(problem, e), problem->time, RIPPLE_ORDER));
 }
 
 // Integration by parts leaves, on a face, the derivative of a state that is one below its highest. A
@@ -137,14 +131,14 @@ static Correction correction_by(const Builder *builder, const Condition *conditi
     int c = condition->coordinate, s = condition->state, order = 0;
     for (int e = 0; e < problem->state_count; e++)
         for (int k = order + 1; k <= 2; k++)
-            order = expr_contains(pool, builder->residuals[e], derivative(builder, s, c, k)) ? k : order;
+            order = expr_contains(pool, builder->residuals[e], expr_field_along(pool, s, c, k)) ? k : order;
     const Expr *miss =
         expanded(builder->derivation, difference(builder->derivation, condition->left, condition->right));
-    int given = expr_contains(pool, miss, derivative(builder, s, c, 1));
+    int given = expr_contains(pool, miss, expr_field_along(pool, s, c, 1));
     if (given >= order)
         return (Correction){};
-    const Expr *excess = expr_div(pool, miss, expr_partial(pool, miss, derivative(builder, s, c, given)));
-    Correction correction = {derivative(builder, s, c, order), derivative(builder, s, c, order - 1),
+    const Expr *excess = expr_div(pool, miss, expr_partial(pool, miss, expr_field_along(pool, s, c, given)));
+    Correction correction = {expr_field_along(pool, s, c, order), expr_field_along(pool, s, c, order - 1),
                              .excess = excess};
     if (given < order - 1) {
         double firmness = (condition->side ? 1 : -1) * FIRMNESS / length_of(problem, c);
@@ -166,7 +160,7 @@ static void add_condition(Builder *builder, const Condition *condition, Correcti
                    adjoint(builder, e));
         if (correction.value_excess)
             add_tested(builder, &place, 0, expr_mul(pool, factor, correction.value_excess),
-                       derivative(builder, problem_adjoint_field(problem, e), condition->coordinate, 1));
+                       expr_field_along(pool, problem_adjoint_field(problem, e), condition->coordinate, 1));
     }
 }
 
@@ -216,7 +210,8 @@ static void add_restarts(Builder *builder, const Axis *axis, int time) {
             Place place = {.fixed = 1U << time};
             place.at[time] = axis_input(axis, axis->cuts[cut]);
             add_tested(builder, &place, 1,
-                       expr_mul(problem->pool, inertia(builder, e), derivative(builder, e, time, JUMP_ORDER)),
+                       expr_mul(problem->pool, inertia(builder, e),
+                                expr_field_along(problem->pool, e, time, JUMP_ORDER)),
                        adjoint(builder, e));
         }
 }
@@ -287,6 +282,7 @@ const Lagrangian *lagrangian_create(Arena *arena, const Relaxer *relaxer, const 
     }
     for (int c = 0; c < problem->coordinate_count; c++) {
         result->layout.wraps[c] = problem->inputs[c].periodic;
+        result->layout.damped[c] = c == problem->time;
         (c == problem->time ? add_restarts : add_seams)(&builder, &axes->axes[c], c);
     }
     if (builder.derivation->has_adjoints)

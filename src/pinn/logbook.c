@@ -3,9 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/error.h"
+
 bool logbook_must_stop(Logbook *logbook) {
     return run_must_stop(logbook->run) ||
            (logbook->last_iteration >= 0 && logbook->iterations >= logbook->last_iteration);
+}
+
+void refuse_to_resume(void) {
+    fail(ERROR_INPUT,
+         "the stored result holds no state that this training can go on from; solve without --resume");
 }
 
 static int column_of(History *history, const char *name) {

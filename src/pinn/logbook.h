@@ -16,6 +16,9 @@ typedef struct {
 
 bool logbook_must_stop(Logbook *logbook);
 
+// For a stored state that does not fit the training that reads it.
+[[noreturn]] void refuse_to_resume(void);
+
 // Records a step, with its loss and the named parts of that, and tells the caller of it. A new name gets a
 // column.
 void logbook_add(Logbook *logbook, double loss, const char *const *names, const double *parts, int count,

@@ -121,7 +121,7 @@ static void add_relation(Builder *builder, const Relation *relation) {
         if (reading.own_along[c] > 0)
             term.ripple_relief = 20;
     for (const Part *part = relation->parts; part < relation->parts + relation->part_count; part++) {
-        const Expr *formula = ansatz_apply(problem, &objective->ansatz, part->formula);
+        const Expr *formula = ansatz_apply(problem, objective->ansatz.fields, part->formula);
         if (push && !part->integrated) {
             formula = expr_add(problem->pool, formula, push);
             push = nullptr;
@@ -171,11 +171,9 @@ static bool needs_slope_join(Arena *arena, const System *system, int field, int 
 static void add_slope_join(Builder *builder, int field, int coordinate, double at) {
     const Problem *problem = builder->problem;
     Arena *arena = builder->objective->arena;
-    Orders orders = {0};
-    orders.along[coordinate] = 1;
     Place place = {.fixed = 1U << coordinate};
     place.at[coordinate] = at;
-    const Expr *slope = expr_field(problem->pool, field, orders);
+    const Expr *slope = expr_field_along(problem->pool, field, coordinate, 1);
     Part parts[] = {{slope, place, 0, 1, nullptr}, {expr_neg(problem->pool, slope), place, 0, -1, nullptr}};
     const char *name = text_format(arena, "slope of %s at %s", problem->field_names[field],
                                    place_print(arena, problem, &place));

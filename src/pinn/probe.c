@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "formula/calculus.h"
 #include "pinn/gauge.h"
 #include "separable/nodes.h"
 
@@ -46,11 +45,8 @@ double probe_cost(Arena *arena, const Problem *problem, Approximation answer, co
         const Expr *weighted = expr_mul(problem->pool, problem->costs[k].formula,
                                         problem_cost_weight(problem, &problem->costs[k].place));
         Term *term = &terms[k];
-        *term = term_at_place(
-            scratch, problem, &problem->costs[k].place,
-            expr_substitute_fields(problem->pool,
-                                   expr_expand_diffs(problem->pool, weighted, problem->coordinates_of),
-                                   answer.fields, problem->coordinates_of));
+        *term = term_at_place(scratch, problem, &problem->costs[k].place,
+                              ansatz_apply(problem, answer.fields, weighted));
         term->over &= ~parameter_axes(problem);
         term->parts->fixed |= parameter_axes(problem);
         for (int d = 0; d < problem->input_count; d++) {
@@ -76,7 +72,7 @@ double probe_violation(Arena *arena, const Placed *limit, const Objective *objec
     const Problem *problem = objective->system->problem;
     Arena *scratch = arena_create(arena);
     Term term = term_at_place(scratch, problem, &limit->place,
-                              ansatz_apply(problem, &objective->ansatz, limit->formula));
+                              ansatz_apply(problem, objective->ansatz.fields, limit->formula));
     Probed probed = probe_terms(scratch, network,
                                 nodes_even(scratch, network, network->axis_count == 1 ? 2000 : 140, true),
                                 &term, 1, (Sampling){.most_rows = LIMIT_POINTS}, unknowns);

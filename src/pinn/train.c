@@ -12,9 +12,9 @@ typedef struct {
     Arena *arena, *result_arena;
     const Problem *problem;
     Logbook logbook;
-    Continuation *continuation; // the first
-    Turns *turns;               // without unknowns
-    Fit *fit;                   // with them
+    Continuation *continuation; // without unknowns
+    Turns *turns;               // between that and the weak form
+    Fit *fit;                   // with unknowns
     const Model *stored;        // by the run that this one resumes, and its cost
     double stored_cost;
 } Training;
@@ -121,11 +121,12 @@ Trainer default_trainer(Arena *arena, const Problem *problem, Run *run, const Tr
                      problem->controls[c].name);
     if (resume)
         continuation_from_json(continuation, state);
-    if (problem->unknown_count)
+    if (problem->unknown_count) {
         training->fit = fit_create(arena, &training->logbook, problem, continuation);
-    else
+    } else {
+        training->continuation = continuation;
         training->turns = turns_create(arena, continuation, weak);
-    training->continuation = continuation;
+    }
     return (Trainer){training, train, result};
 }
 

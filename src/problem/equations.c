@@ -4,17 +4,11 @@
 #include "formula/calculus.h"
 #include "problem/reader.h"
 
-const Expr *field_derivative(ExprPool *pool, int field, int coordinate, int order) {
-    Orders orders = {0};
-    orders.along[coordinate] = (uint8_t)order;
-    return expr_field(pool, field, orders);
-}
-
 const Expr *relative_coefficient(const Reader *reader, int state, int coordinate, int order) {
     ExprPool *pool = reader->pool;
     const Expr *residual = reader->residuals[state];
-    return expr_div(pool, expr_partial(pool, residual, field_derivative(pool, state, coordinate, order)),
-                    expr_partial(pool, residual, field_derivative(pool, state, reader->problem->time, 1)));
+    return expr_div(pool, expr_partial(pool, residual, expr_field_along(pool, state, coordinate, order)),
+                    expr_partial(pool, residual, expr_field_along(pool, state, reader->problem->time, 1)));
 }
 
 // No flux is conserved along time, so `diff(rho*c*T, t)` is carried out at once.
@@ -28,7 +22,7 @@ static void check_time_derivative(const Reader *reader, int state, ExprList fiel
     const Problem *problem = reader->problem;
     Origin origin = problem->equations[state].origin;
     const char *name = problem->field_names[state];
-    const Expr *rate = field_derivative(reader->pool, state, problem->time, 1);
+    const Expr *rate = expr_field_along(reader->pool, state, problem->time, 1);
     bool has_rate = false;
     for (int i = 0; i < fields.count; i++) {
         const Expr *field = fields.items[i];

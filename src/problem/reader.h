@@ -133,4 +133,3 @@ void check_finite(const Reader *reader, Origin origin, const Expr *expanded, con
 void check_faces(Reader *reader);
 // The coefficient of a derivative in a state's equation, over that of its time derivative.
 const Expr *relative_coefficient(const Reader *reader, int state, int coordinate, int order);
-const Expr *field_derivative(ExprPool *pool, int field, int coordinate, int order);

@@ -112,7 +112,7 @@ static void warn_of_runaway_wall(Reader *reader, const Condition *condition) {
     ExprPool *pool = reader->pool;
     const Problem *problem = reader->problem;
     const Expr *residual = condition_residual(reader, condition);
-    const Expr *slope = field_derivative(pool, condition->state, condition->coordinate, 1);
+    const Expr *slope = expr_field_along(pool, condition->state, condition->coordinate, 1);
     const Expr *a = expr_partial(pool, residual, slope);
     const Expr *inflow = expr_replace(pool, residual, slope, expr_number(pool, 0)); // `a` may vary with y
     const Expr *b = expr_partial(pool, inflow, expr_field(pool, condition->state, (Orders){0}));

@@ -36,11 +36,10 @@ static Rod rod_of(const Problem *problem) {
              problem->source.name);
     Rod rod = {.problem = problem, .space = space, .low = problem->feedback->start_low[0]};
     rod.range = problem->feedback->start_high[0] - rod.low;
-    Orders once = {0};
-    once.along[space] = 1;
     for (int side = 0; side < 2; side++) {
         rod.faces[side] = relation_residual(problem, faces[side]->left, faces[side]->right);
-        rod.slopes[side] = expr_partial(problem->pool, rod.faces[side], expr_field(problem->pool, 0, once));
+        rod.slopes[side] =
+            expr_partial(problem->pool, rod.faces[side], expr_field_along(problem->pool, 0, space, 1));
     }
     return rod;
 }

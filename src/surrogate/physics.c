@@ -62,21 +62,15 @@ static const Law *law_create(Arena *arena, const Problem *problem, const Expr *f
     return law;
 }
 
-static const Expr *state_derivative(const Problem *problem, int state, int coordinate, int order) {
-    Orders orders = {0};
-    orders.along[coordinate] = order;
-    return expr_field(problem->pool, state, orders);
-}
-
 // What the equation differentiates along a coordinate, if that is of second order there; else null.
 static const Expr *state_flux(Arena *arena, const Problem *problem, int state, int coordinate) {
     ExprPool *pool = problem->pool;
     const Equation *equation = &problem->equations[state];
     const Expr *whole = expr_sub(pool, equation->left, equation->right);
-    const Expr *curvature = state_derivative(problem, state, coordinate, 2);
+    const Expr *curvature = expr_field_along(problem->pool, state, coordinate, 2);
     if (!expr_contains(pool, relation_residual(problem, equation->left, equation->right), curvature))
         return nullptr;
-    const Expr *only = state_derivative(problem, state, coordinate, 1),
+    const Expr *only = expr_field_along(problem->pool, state, coordinate, 1),
                *factor = expr_partial(pool, whole, curvature);
     const Expr *sum = expr_mul(pool, factor, only);
     int count = !expr_is_zero(factor);
@@ -108,7 +102,8 @@ static StateLaws state_laws(Arena *arena, const Trunk *trunk, int state) {
                     law_create(arena, problem, relation_residual(problem, face->left, face->right));
         }
         if (flux && !laws.faces[a][0] && coordinate == problem->radius) // the axis, where the state is flat
-            laws.faces[a][0] = law_create(arena, problem, state_derivative(problem, state, coordinate, 1));
+            laws.faces[a][0] =
+                law_create(arena, problem, expr_field_along(problem->pool, state, coordinate, 1));
     }
     return laws;
 }

@@ -17,7 +17,7 @@ static void add_gauss_panel(Arena *arena, AxisNodes *nodes, Cell cell) {
                                                0.2386191860831969,  0.6612093864662645,  0.9324695142031520};
     static const double weights[GAUSS_NODES] = {0.1713244923791703, 0.3607615730481386, 0.4679139345726910,
                                                 0.4679139345726910, 0.3607615730481386, 0.1713244923791703};
-    double half = (cell.to - cell.from) / 2;
+    double half = cell_width(&cell) / 2;
     for (int k = 0; k < GAUSS_NODES; k++)
         PUSH(arena, nodes->nodes, nodes->count,
              (Node){cell.from + half * (1 + places[k]), cell.segment, half * weights[k]});
@@ -34,7 +34,7 @@ AxisNodes basis_nodes(Arena *arena, Cells cells) {
     for (int k = 0; k < cells.count; k++) {
         Cell cell = cells.items[k];
         if (is_segment_end(cells, k, 0) || is_segment_end(cells, k, 1)) {
-            double split = cell.from + (cell.to - cell.from) * (is_segment_end(cells, k, 0) ? 0.25 : 0.75);
+            double split = cell.from + cell_width(&cell) * (is_segment_end(cells, k, 0) ? 0.25 : 0.75);
             add_gauss_panel(arena, &nodes, (Cell){cell.from, split, cell.segment});
             cell.from = split;
         }
@@ -69,7 +69,7 @@ static void place_units(Arena *arena, const Axis *axis, Cells cells, Factor *fac
     for (int k = 0; k < cells.count; k++) {
         Cell cell = cells.items[k];
         double low = axis->cuts[cell.segment], half = (axis->cuts[cell.segment + 1] - low) / 2;
-        double width = cell.to - cell.from, slope = STEEPNESS * half / width;
+        double width = cell_width(&cell), slope = STEEPNESS * half / width;
         for (int away = -is_segment_end(cells, k, 0); away <= is_segment_end(cells, k, 1); away++) {
             double ramp = (cell.from + (away + 0.5) * width - low) / half - 1;
             PUSH(arena, factor->units, factor->unit_count, (Unit){slope, -slope * ramp, cell.segment});
@@ -107,8 +107,7 @@ Basis basis_create(Arena *arena, const Axis *axis, bool wraps, Cells cells, Basi
     double *values = unmixed_table(scratch, factor, axis, nodes->nodes, count);
     double *by_nodes = NEW(scratch, double, (size_t)width *width),
            *by_weights = NEW(scratch, double, (size_t)width *width);
-    int size = basis.size =
-        orthonormal_mixes(scratch, count, (Columns){width, values}, LEAST_SINGULAR_VALUE, by_nodes);
+    int size = orthonormal_mixes(scratch, count, (Columns){width, values}, LEAST_SINGULAR_VALUE, by_nodes);
     double *mixed = NEW(scratch, double, (size_t)count *size);
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count, size, width, 1, values, width, by_nodes,
                 width, 0, mixed, size);
@@ -135,6 +134,10 @@ Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases
         int size = bases[kind].size, width = factor->basis_count;
         if (!size)
             continue;
+        if (basis_is_shared(bases, kind)) {
+            memcpy(rule.tables[kind], rule.tables[BASIS_CONTINUOUS], sizeof rule.tables[kind]);
+            continue;
+        }
         double *tables = NEW(arena, double, (size_t)ORDER_COUNT * count * size);
         if (factor->constant)
             for (int i = 0; i < count; i++)

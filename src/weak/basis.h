@@ -16,6 +16,11 @@ typedef struct {
     Factor factor;
 } Basis;
 
+// Along an axis with no cut, the jumping basis is the continuous one, and they share their tables too.
+static inline bool basis_is_shared(const Basis *bases, BasisKind kind) {
+    return kind == BASIS_JUMPING && bases[kind].factor.mix == bases[BASIS_CONTINUOUS].factor.mix;
+}
+
 // Two more "derivatives" of the jumping basis.
 enum {
     RIPPLE_ORDER =
@@ -28,7 +33,7 @@ typedef struct {
     int count;
     const Node *nodes;
     const Cell **cells;                                // [node]
-    const double *tables[BASIS_KINDS][JUMP_ORDER + 1]; // [node][function]; null for a kind that is not in use
+    const double *tables[BASIS_KINDS][JUMP_ORDER + 1]; // [node][function]
 } Rule;
 
 // Gauss nodes in each cell, and after them each segment's two ends.
@@ -37,7 +42,7 @@ AxisNodes basis_nodes(Arena *arena, Cells cells);
 Basis basis_create(Arena *arena, const Axis *axis, bool wraps, Cells cells, BasisKind kind,
                    const AxisNodes *nodes);
 
-// `bases` has one of each kind, of size 0 where it is not in use.
+// `bases` has one of each kind, of which an absent axis has only the constant.
 Rule rule_create(Arena *arena, const Axis *axis, Cells cells, const Basis *bases, const Node *nodes,
                  int count);
 

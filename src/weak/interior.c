@@ -88,7 +88,7 @@ static double control_price(const Interior *interior, int field) {
         for (const Bend *bend = integrand->bends; bend < integrand->bends + integrand->bend_count; bend++) {
             const Expr *leaf = integrand->leaves[bend->channels[0]];
             if (integrand->term->kind == WEAK_SUM && bend->channels[0] == bend->channels[1] &&
-                leaf->index == field && !orders_total(leaf->orders))
+                leaf->index == field)
                 price += cblas_ddot((int)integrand->count, integrand->weights, 1, bend->formula, 1);
         }
     return price;

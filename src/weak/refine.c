@@ -45,6 +45,10 @@ static double *cell_misses(Arena *arena, const Space *space, int d, const Witnes
     Patch patch = space_patch(space);
     Rule *rule = &patch.along[d];
     for (BasisKind kind = BASIS_CONTINUOUS; kind < BASIS_KINDS; kind++) {
+        if (basis_is_shared(space->bases[d], kind)) {
+            rule->tables[kind][0] = rule->tables[BASIS_CONTINUOUS][0];
+            continue;
+        }
         int size = space->bases[d][kind].size;
         double *rough = NEW(scratch, double, (size_t)rule->count *size);
         for (int k = 0; k < cells.count; k++)

@@ -15,7 +15,7 @@ static void start_axis(Arena *arena, Space *space, int d, Cells cells) {
                 : basis_create(arena, axis, layout->wraps[d], cells, kind, &space->nodes[d]);
     space->rules[d] = rule_create(arena, axis, space->cells[d], space->bases[d], space->nodes[d].nodes,
                                   space->nodes[d].count);
-    if (axis)
+    if (layout->damped[d])
         rule_add_ripple(arena, space->bases[d], space->nodes[d].quadrature_count, &space->rules[d]);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     const Axis *axes;
     bool wraps[WEAK_AXES];
     const FieldKind *fields; // in order of role; states and multipliers pair off
+    bool damped[WEAK_AXES];  // terms read the ripple along it
 } Layout;
 
 typedef struct {
