@@ -7,7 +7,7 @@
 #include "weak/newton.h"
 #include "weak/refine.h"
 
-enum { MOST_BYTES = 128 << 20, MOST_CELLS = 400, MOST_FAILURES = 3, MOST_FRUITLESS_LEVELS = 5 };
+enum { MOST_BYTES = 256 << 20, MOST_CELLS = 400, MOST_FAILURES = 3, MOST_FRUITLESS_LEVELS = 5 };
 // From one level to the next, in cells.
 constexpr double GROWTH = 1.35;
 // Of the strong network's panels.
