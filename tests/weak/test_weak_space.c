@@ -12,7 +12,7 @@ static const FieldKind kinds[] = {
     {ROLE_STATE, {BASIS_CONTINUOUS, BASIS_CONTINUOUS}, -INFINITY, INFINITY},
     {ROLE_CONTROL, {BASIS_JUMPING, BASIS_CONSTANT}, -INFINITY, INFINITY},
     {ROLE_MULTIPLIER, {BASIS_CONTINUOUS, BASIS_CONTINUOUS}, -INFINITY, INFINITY}};
-static const Layout layout = {2, 3, axes, {false, true}, kinds};
+static const Layout layout = {2, 3, axes, {false, true}, .fields = kinds};
 
 // Narrow at the cut.
 static Cells graded_cells(Arena *arena) {
