@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/assume.h"
 #include "grid/vector.h"
 
 Raster raster_gauss(Arena *arena, const Form *form, const Mesh *mesh, const int per_element[AXES]) {
@@ -103,6 +104,7 @@ void grid_read_field(const Grid *grid, const double *values, const double *multi
 
 void grid_read_control(const Grid *grid, const double *values, int field, const Raster *raster,
                        double *samples) {
+    ASSUME(field < form_field_count(grid->form));
     const Problem *problem = grid->form->problem;
     const Control *control = &problem->controls[field - problem->state_count];
     grid_read_field(grid, values, nullptr, field, raster, samples);
